@@ -80,6 +80,8 @@ def why_incomplete(event: object, call: Call) -> str | None:
             return f"its {field} are not a JSON object. Export the whole record (in Lake, select eventJson)"
     if _has_lost_case(tuple(call.request)):
         return "the names in its requestParameters have lost their capitals. Export the record as it came"
+    if _is_wrapped(call.request):
+        return "each value in its requestParameters was put in a list. Export the record as it came"
     # AWS itself logs none for a call that it denied, or for one of its own, such as KMS's DeleteKey.
     is_shown = any(value != HIDDEN for value in call.request.values())
     if not (is_shown or call.error or record.get("eventType") == "AwsServiceEvent"):
@@ -104,10 +106,16 @@ def _has_lost_case(keys: tuple[str, ...]) -> bool:
     return all(map(str.islower, keys)) and any(map(_LOST_CASE.fullmatch, keys))
 
 
+def _is_wrapped(request: dict[str, Any]) -> bool:
+    """Elastic's `fields` give `"roleName": ["orders"]`. AWS names its own lists in the plural."""
+    are_lists = all(isinstance(value, list) for value in request.values())
+    return are_lists and any(key.endswith(("Name", "Arn", "Url", "Id")) for key in request)
+
+
 @lru_cache(maxsize=1024)
 def service_of(source: str) -> str:
     """`lambda`, from `lambda.amazonaws.com` or `aws.lambda`."""
-    return source.partition(".amazonaws.")[0].removeprefix("aws.")
+    return source.lower().partition(".amazonaws.")[0].removeprefix("aws.")
 
 
 @lru_cache(maxsize=4096)

@@ -155,6 +155,7 @@ EXPORTS = {
     "Splunk": lines(
         [{"result": {"_raw": json.dumps(r), **flattened(r)}} for r in RECORDS] + [{"lastrow": True}]
     ),
+    "sources in capitals": lines(each | {"eventSource": each["eventSource"].upper()} for each in RECORDS),
     "Splunk's fields": lines({"errorCode": "success"} | each for each in RECORDS),
     "a data frame's CSV": table([cell or "NaN" for cell in row] for row in ATHENA),
     "a wrapper with CloudTrail's field names": log(
@@ -227,6 +228,7 @@ def without(event, *names):
         (record(requestParameters={"roleName": "HIDDEN_DUE_TO_SECURITY_REASONS"}), "CloudTrail hid"),
         (lowered(record()), "have lost their capitals"),
         (record(requestParameters={"role_name": "a"}), "have lost their capitals"),
+        (record(requestParameters={"roleName": ["a"]}), "was put in a list"),
         (record(requestParameters=None), "has no requestParameters"),
         (enveloped(record(requestParameters={})), "has no requestParameters"),
         (record(requestParameters={"omitted": "true"}), "left them out for their size"),
