@@ -4,7 +4,6 @@ import importlib
 import inspect
 import pkgutil
 import re
-from enum import EnumType
 from pathlib import Path
 
 import msgspec.inspect as schema
@@ -45,8 +44,7 @@ def command_line(command=None, path="guardian"):
             continue
         for flag in (*parameter.opts, *parameter.secondary_opts):
             yield f"{path} {flag}"
-            if isinstance(choices := parameter.type_descriptor.annotation, EnumType):
-                yield from (f"{path} {flag}={choice.value}" for choice in choices)
+            yield from (f"{path} {flag}={choice}" for choice in getattr(parameter.type, "choices", ()))
     for name, inner in getattr(command, "commands", {}).items():
         yield from command_line(inner, f"{path} {name}")
 
