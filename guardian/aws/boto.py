@@ -66,7 +66,8 @@ class BotoAws:
 
         # An update may be followed for longer than the role's credentials last.
         credentials = RefreshableCredentials.create_from_metadata(assume(), assume, "assume-role")
-        other = BotoAws(account=Arn.parse(role).account, region=self.region, session=new_session(credentials))
+        other = BotoAws(account=Arn.parse(role).account, region=self.region)
+        other._clients = _Clients(lambda: new_session(credentials), self.region)
         # All roles share their clients, and so their connections. Making them is most of a small scan's work.
         other._role, other._role_clients = credentials, self._role_clients
         return other

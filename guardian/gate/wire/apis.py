@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-import botocore.loaders
 from botocore.exceptions import DataNotFoundError
 from botocore.model import ServiceModel
 
+from guardian.aws.sessions import loader
 from guardian.gate.wire.messages import Request
 from guardian.model.arns import GLOBAL_REGION, partition_of
 from guardian.model.errors import GuardianError
@@ -125,12 +125,6 @@ def is_within(host: str, domain: str) -> bool:
 def aws_domains() -> tuple[str, ...]:
     partitions = [partition["outputs"] for partition in loader().load_data("partitions")["partitions"]]
     return tuple(sorted({each[kind] for each in partitions for kind in ("dnsSuffix", "dualStackDnsSuffix")}))
-
-
-@cache
-def loader() -> Any:
-    """It keeps the models that it has parsed, which is most of what a new client costs."""
-    return botocore.loaders.create_loader()
 
 
 @cache
