@@ -1,7 +1,6 @@
 """The check on real plans for every service, healthy and unsafe, held against the watch after each apply."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -56,6 +55,7 @@ def every_service(lab):
         problems += [f"The check said, and the {who} did not: {each}" for each in ours - theirs]
         problems += [f"The {who} said, and the check did not: {each}" for each in theirs - ours]
     problems += [f"lab/stacks/services shows no harm in {service}" for service in _services_left_out(harms)]
+    (lab.directory / "dbg.json").write_text(json.dumps([harms, said], indent=1))  # DBG
     if problems:
         raise Unexpected("\n".join(problems))
     return [
@@ -99,9 +99,7 @@ def _services_left_out(harms):
 
 
 def _expect_applied(run):
-    errors = re.findall(r"^Error: (.*)", run.output, re.MULTILINE)
-    is_only_the_queue = bool(errors) and all(error.startswith("waiting for SQS Queue") for error in errors)
-    run.expect(run.status == 0 or is_only_the_queue, "the apply works")
+    run.expect(run.status == 0, "the apply works")
 
 
 ALL = (every_service,)

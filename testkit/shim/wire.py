@@ -8,8 +8,11 @@ from functools import cache
 from urllib.parse import parse_qs, unquote
 
 import botocore.session
+import cbor2
 from botocore.utils import parse_timestamp
 
+CBOR = "smithy-rpc-v2-cbor"
+"""Terraform's provider 6 speaks it to CloudWatch. The shim reads it, and leaves the reply to the upstream."""
 _SCOPE = re.compile(r"Credential=[^/]*/\d+/([^/]*)/([^/]+)/")
 _SDK_NAMES = {"elasticloadbalancing": "elbv2", "monitoring": "cloudwatch", "states": "stepfunctions"}
 _SCALARS = {
@@ -77,6 +80,8 @@ def decode(method, target, headers, body):
     model = service_model(service)
     if named:
         protocol, operation = "json", named.rpartition(".")[2]
+    elif headers.get("Smithy-Protocol"):
+        protocol, operation = CBOR, target.rpartition("/")[2]
     elif model.protocol.startswith("rest"):
         protocol, (operation, outside) = model.protocol, _route(service, method, target)
     else:
@@ -87,6 +92,8 @@ def decode(method, target, headers, body):
     shape = model.operation_model(operation).input_shape
     if shape is None:
         params = {}
+    elif protocol == CBOR:
+        params = _from_json(shape, cbor2.loads(body) if body else {})
     elif protocol in ("query", "ec2"):
         params = _from_form(shape, form, "", protocol) or {}
     else:

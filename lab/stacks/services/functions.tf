@@ -38,11 +38,9 @@ resource "aws_scheduler_schedule" "user" {
   }
 }
 
-# The provider waits two minutes after it has deleted a queue. The lab cuts that short, and expects the error.
 resource "aws_sqs_queue" "target" {
   for_each = local.from_now_on
   name     = each.key
-  timeouts { delete = "1s" }
 }
 
 resource "aws_lambda_event_source_mapping" "user" {
