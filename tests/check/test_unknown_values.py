@@ -99,3 +99,21 @@ def test_a_new_launch_template_links_its_group_to_a_deleted_security_group(verdi
     written = {"launch_template": ["aws_launch_template.new.id"]}
     plan.update("aws_autoscaling_group.web", launching("lt-01"), launching(UNKNOWN), written=written)
     assert verdicts(plan) == [f"deleted-in-use {verdict} aws_security_group.web"]
+
+
+@pytest.mark.parametrize(
+    ("launched_in", "verdict"), [("sg-01", "critical always"), ("sg-02", "warning if-interrupted")]
+)
+def test_a_template_s_next_version_links_its_group_to_a_deleted_security_group(
+    verdicts, launched_in, verdict
+):
+    def launching(version):
+        return {"name": "web", "launch_template": [{"id": "lt-01", "version": version}]}
+
+    old = {"id": "lt-01", "latest_version": 4, "default_version": 1, "vpc_security_group_ids": ["sg-01"]}
+    new = {"latest_version": UNKNOWN, "vpc_security_group_ids": [launched_in]}
+    plan = Plan().delete("aws_security_group.web", {"arn": arn("ec2", "security-group/sg-01"), "id": "sg-01"})
+    plan.update("aws_launch_template.web", old, new)
+    written = {"launch_template": ["aws_launch_template.web.latest_version"]}
+    plan.update("aws_autoscaling_group.web", launching("4"), launching(UNKNOWN), written=written)
+    assert verdicts(plan) == [f"deleted-in-use {verdict} aws_security_group.web"]

@@ -23,7 +23,10 @@ class Identity:
 
     @property
     def values(self) -> dict[str, Any]:
-        return self.properties | {"id": self.id} | ({"arn": self.arn} if self.arn else {})
+        known = {"id": self.id} | ({"arn": self.arn} if self.arn else {})
+        if "LaunchTemplateData" in self.properties:
+            known["latest_version"] = self.attribute("LatestVersionNumber")
+        return self.properties | known
 
     def attribute(self, name: str) -> Any:
         """One that only AWS knows is a placeholder, which stays the same for as long as the value does."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import Ref, Set
+from guardian.model.placeholders import is_placeholder
 from guardian.services import fields, paths
 from guardian.services.declare import Reference
 from guardian.services.declare.slots import refs
@@ -78,9 +79,16 @@ def version_in(specification: object) -> str | None:
     given = paths.first(specification, "Version")
     if given is None or given == "":
         return DEFAULT
-    number = fields.number(given)
+    number = _number(given)
     moving = (each for each in (LATEST, DEFAULT) if each.lower() == str(given).lower())
-    return str(number) if number else next(moving, None)
+    return number or next(moving, None)
+
+
+def _number(given: object) -> str | None:
+    """A plan has a placeholder for the version that it will make."""
+    if isinstance(given, str) and given.isdigit() and is_placeholder(given):
+        return given
+    return str(number) if (number := fields.number(given)) else None
 
 
 def template_refs(specification: object, near: Arn) -> tuple[Ref, ...]:
@@ -100,10 +108,11 @@ def contents(data: object, near: Arn) -> tuple[Ref, ...]:
 
 
 def planned_versions(template: str, values: dict[str, Any]) -> Iterator[tuple[str, Set]]:
-    """A tool's values are those of the newest version. Only Terraform's give the versions' numbers."""
+    """A tool's values are those of the newest version. Only Terraform's tell which is the default."""
     launched = contents(paths.first(values, "LaunchTemplateData") or values, Arn.parse(template))
-    newest, default = fields.number(values, "latest_version"), fields.number(values, "default_version")
+    newest = _number(values.get("latest_version"))
+    default = _number(values.get("default_version", newest))
     if newest:
         yield f"{template}:{newest}", Set(CONTENTS, refs=launched)
     for pointer in (LATEST, DEFAULT) if default == newest else (LATEST,):
-        yield f"{template}:{pointer}", Set(TARGET, str(newest) if newest else None, launched)
+        yield f"{template}:{pointer}", Set(TARGET, newest, launched)

@@ -140,3 +140,47 @@ def test_wrong_usage_is_named(guardian, tmp_path, monkeypatch, arguments, cause)
     result = guardian("check", *arguments.split())
     assert (result.status, result.out) == (2, "")
     assert cause in result.err
+
+
+@pytest.fixture
+def fleet(shimmed):
+    """The physical ids of a group that launches from a template with one security group."""
+    ec2 = shimmed.client("ec2")
+    firewall = ec2.create_security_group(GroupName="web", Description="web")["GroupId"]
+    data = {"ImageId": ec2.describe_images()["Images"][0]["ImageId"], "SecurityGroupIds": [firewall]}
+    made = ec2.create_launch_template(LaunchTemplateName="web", LaunchTemplateData=data)["LaunchTemplate"]
+    shimmed.client("autoscaling").create_auto_scaling_group(
+        AutoScalingGroupName="web",
+        LaunchTemplate={"LaunchTemplateId": made["LaunchTemplateId"], "Version": "1"},
+        MinSize=0,
+        MaxSize=1,
+        AvailabilityZones=["eu-west-1a"],
+    )
+    return {"Firewall": firewall, "Template": made["LaunchTemplateId"], "Group": "web"}
+
+
+def launching(security_group, firewall=None, size="t3.small"):
+    newest = {
+        "LaunchTemplateId": {"Ref": "Template"},
+        "Version": {"Fn::GetAtt": "Template.LatestVersionNumber"},
+    }
+    data = {"SecurityGroupIds": [security_group], "InstanceType": size}
+    own = {"Type": "AWS::EC2::SecurityGroup", "Properties": {"GroupDescription": firewall}}
+    return template(
+        **({"Firewall": own} if firewall else {}),
+        Template={"Type": "AWS::EC2::LaunchTemplate", "Properties": {"LaunchTemplateData": data}},
+        Group={"Type": "AWS::AutoScaling::AutoScalingGroup", "Properties": {"LaunchTemplate": newest}},
+    )
+
+
+@pytest.mark.parametrize("size", ["t3.small", "t3.large"], ids=["the same version", "a new version"])
+def test_a_template_version_that_still_names_a_deleted_security_group_is_found(check, fleet, size):
+    deployed = launching({"Ref": "Firewall"}, "web")
+    (finding,) = check(deployed, launching(fleet["Firewall"], size=size), **fleet)
+    assert (finding["rule"], finding["address"], finding["when"]) == ("deleted-in-use", "Firewall", "always")
+    assert "9090" not in json.dumps(finding)
+
+
+def test_a_replaced_security_group_that_a_new_template_version_follows_is_nothing(check, fleet):
+    deployed, proposed = (launching({"Ref": "Firewall"}, text) for text in ("web", "shop"))
+    assert check(deployed, proposed, **fleet) == []
