@@ -251,6 +251,9 @@ class Catalog:
         self.kinds = tuple(kinds)
         losses = (each for kind in self.kinds for each in kind.references if each.loss)
         self._missed = {target.name for each in losses for target in each.targets}
+        self._of_service: dict[str, list[Kind]] = {}
+        for kind in self.kinds:
+            self._of_service.setdefault(kind.service, []).append(kind)
         self._identify = lru_cache(maxsize=50_000)(self._match)
 
     def kind(self, arn: str) -> Kind:
@@ -283,8 +286,8 @@ class Catalog:
     def _match(self, arn: str) -> tuple[Kind, str]:
         if is_arn(arn):
             parts = Arn.parse(arn)
-            for kind in self.kinds:
-                if kind.service == parts.service and re.fullmatch(kind.pattern, parts.resource):
+            for kind in self._of_service.get(parts.service, ()):
+                if re.fullmatch(kind.pattern, parts.resource):
                     return kind, kind.key(arn)
         return _UNKNOWN, arn
 

@@ -7,7 +7,6 @@ A path that ends in `[]` gives the items of a list.
 """
 
 import json
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -22,7 +21,7 @@ def every(value: object, path: str) -> list[Any]:
     for steps, is_list in _parsed(path):
         here = [value]
         for step in steps:
-            here = [item for each in here for item in _under(each, step)]
+            here = _under(here, step)
         found += [item for each in here for item in fields.items(_loaded(each))] if is_list else here
     return found
 
@@ -44,7 +43,7 @@ def mentions(value: object, path: str) -> bool:
     for steps, _ in _parsed(path):
         here, is_emptied = [value], False
         for step in steps:
-            here = [item for each in here for item in _under(each, step)]
+            here = _under(here, step)
             is_emptied |= any(each in ({}, []) for each in here)
         if here or is_emptied:
             return True
@@ -70,17 +69,19 @@ def _plain(key: str) -> str:
     return key.replace("_", "").lower()
 
 
-def _under(value: object, step: str, depth: int = 0) -> Iterator[Any]:
-    value = _loaded(value)
-    if isinstance(value, dict):
-        for key, is_match in _leading_to(step, tuple(value)):
-            if is_match and value[key] is not None:
-                yield value[key]
-            elif not is_match and depth < _DEEPEST_LIST:
-                yield from _under(value[key], step, depth + 1)
-    elif isinstance(value, list) and depth < _DEEPEST_LIST:
-        for item in value:
-            yield from _under(item, step, depth + 1)
+def _under(values: list[Any], step: str, depth: int = 0) -> list[Any]:
+    found = []
+    for given in values:
+        value = given if isinstance(given, dict) else _loaded(given)
+        if isinstance(value, dict):
+            for key, is_match in _leading_to(step, tuple(value)):
+                if is_match and value[key] is not None:
+                    found.append(value[key])
+                elif not is_match and depth < _DEEPEST_LIST:
+                    found += _under([value[key]], step, depth + 1)
+        elif isinstance(value, list) and depth < _DEEPEST_LIST:
+            found += _under(value, step, depth + 1)
+    return found
 
 
 def _loaded(value: object) -> object:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from guardian.trail.layout import is_log_name
 from guardian.trail.limits import MB
 from guardian.trail.stream import CHUNK, read_stream
-from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, merge
+from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, gathering, merge
 from guardian.trail.workers import share
 
 _BATCH_SIZE = MB // 2
@@ -107,11 +107,12 @@ def _batches(files: list[_File]) -> Iterator[list[_File]]:
 
 def _read_batch(scope: Scope, batch: list[_File], advance: Callable[[int], None] = lambda _: None) -> Trail:
     trails = []
-    for file in batch:
-        failures: list[str] = []
-        trail = read_stream(_shown(file.path), _chunks(file.path, advance, failures), scope)
-        # A file that could not be read only seems empty or cut short.
-        trails.append(replace(trail, problems=tuple(failures)) if failures else trail)
+    with gathering(scope) as gathered:
+        for file in batch:
+            failures: list[str] = []
+            trail = read_stream(_shown(file.path), _chunks(file.path, advance, failures), gathered)
+            # A file that could not be read only seems empty or cut short.
+            trails.append(replace(trail, problems=tuple(failures)) if failures else trail)
     return merge(trails)
 
 

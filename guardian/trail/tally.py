@@ -9,10 +9,9 @@ from guardian.trail import limits
 from guardian.trail.exports import NO_EVENT, NOT_A_RECORD, Finder, Found
 from guardian.trail.fields import mapping
 from guardian.trail.records import BadRecord, heading_of, parse_event, recipient_of, why_incomplete
-from guardian.trail.trail import Scope, Trail
+from guardian.trail.trail import MOST_CALLS_HELD, Scope, Trail
 
 _CLOCK_SKEW = HOUR
-_MOST_CALLS_HELD = 5000
 
 
 class Incomplete(BadRecord):
@@ -84,7 +83,7 @@ class Tally:
         self._records += records
         self._first = min(self._first, first)
         self._last = max(self._last, last)
-        if len(self._calls) >= _MOST_CALLS_HELD:
+        if len(self._calls) >= MOST_CALLS_HELD:
             self._hand_over()
 
     def skipped(self, place: str, cause: object) -> None:

@@ -1,8 +1,10 @@
 """What a reading of saved events yields."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from guardian.model.calls import Call
 
@@ -15,6 +17,8 @@ Progress = Callable[[int, int], None]
 Sink = Callable[[Sequence[Call]], None]
 """Takes wanted calls as they are read, in whichever process reads them. It must pickle."""
 
+MOST_CALLS_HELD = 5000
+
 
 class Scope(Struct, frozen=True):
     """Which records a reading takes, and where their calls go."""
@@ -24,6 +28,25 @@ class Scope(Struct, frozen=True):
     accounts: tuple[str, ...] = ()
     """Only the records that these accounts logged. Empty for all."""
     sink: Sink | None = None
+
+
+@contextmanager
+def gathering(scope: Scope) -> Iterator[Scope]:
+    """The same scope, whose sink is called less often. A log file has only a few wanted calls."""
+    sink, held = scope.sink, list[Call]()
+    if sink is None:
+        yield scope
+        return
+
+    def hold(calls: Sequence[Call]) -> None:
+        held.extend(calls)
+        if len(held) >= MOST_CALLS_HELD:
+            sink(held.copy())
+            held.clear()
+
+    yield replace(scope, sink=hold)
+    if held:
+        sink(held)
 
 
 class Trail(Struct, frozen=True, kw_only=True):

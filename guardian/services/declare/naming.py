@@ -48,6 +48,15 @@ class Named(Kind):
     def _paths(self) -> list[str]:
         return _PLACEHOLDER.findall(self._resource)
 
+    @cached_property
+    def _templates(self) -> tuple[str, str]:
+        """The ARN up to its resource, and the resource with `{}` for each name."""
+        return self.arn.removesuffix(self._resource), _PLACEHOLDER.sub("{}", self._resource)
+
+    @cached_property
+    def _is_name(self) -> Callable[[str], object]:
+        return re.compile(self.names).fullmatch
+
     @lru_cache(maxsize=4096)  # noqa: B019 - kinds are declared once, and live as long as the process
     def named(self, given: str, near: Arn) -> str | None:
         """An ARN keeps its own account and region. A name gets those of `near`."""
@@ -61,6 +70,8 @@ class Named(Kind):
             return list(filter(None, [self.identify(values, near)]))
         if not self._paths:
             return list(filter(None, [self._built([], near)]))
+        if not values:
+            return []
         before = [_name_in(values, *each.partition("=")[::2]) for each in self._paths[:-1]]
         found = (
             self._built([*before, given], near) if before and not is_arn(given) else self.named(given, near)
@@ -71,13 +82,11 @@ class Named(Kind):
         return arns if (path or self._paths[-1]).endswith("[]") else arns[:1]
 
     def _built(self, names: list[str], near: Arn) -> str | None:
-        if len(names) != len(self._paths) or not all(re.fullmatch(self.names, name) for name in names):
+        if len(names) != len(self._paths) or not all(map(self._is_name, names)):
             return None
-        place = self.arn.removesuffix(self._resource).format(region=near.region, account=near.account)
-        left = iter(names)
-        return fields.arn(
-            f"arn:{near.partition}:{place}{_PLACEHOLDER.sub(lambda _: next(left), self._resource)}"
-        )
+        place, resource = self._templates
+        place = place.format(region=near.region, account=near.account)
+        return fields.arn(f"arn:{near.partition}:{place}{resource.format(*names)}")
 
 
 def _name_in(values: object, path: str, default: str) -> str:

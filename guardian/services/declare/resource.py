@@ -101,8 +101,8 @@ class Resource(Named):
         told = self.all_in(call.response, near)
         # A call on another account's resource is logged in the caller's too. Only an ARN says whose it is.
         asked = self.all_in(call.request, fields.home(call, *told[:1]))
-        is_same = len(asked) == len(told) == 1 and self.key(asked[0]) == self.key(told[0])
-        return told if not asked or (is_same and told[0].lower() != asked[0].lower()) else asked
+        is_fuller = len(asked) == len(told) == 1 and told[0].lower() != asked[0].lower()
+        return told if not asked or (is_fuller and self.key(asked[0]) == self.key(told[0])) else asked
 
     def _created(self, call: Call, arn: str) -> Iterator[Statement]:
         yield Exists(created=True)
