@@ -2,7 +2,9 @@
 
 import pytest
 
+from guardian.engine.observe import observe
 from guardian.model.times import MINUTE
+from testkit import containers
 from testkit.emulator import create_function, create_role
 
 DELETED = [("opened", "deleted-in-use")]
@@ -63,3 +65,20 @@ def test_denied_reads_of_a_healthy_account_raise_nothing(watch):
     watch.run(10 * MINUTE)
     assert watch.reads("iam:GetRole")
     assert watch.findings == []
+
+
+def test_a_closed_stream_that_a_first_read_shows_leaves_its_mapping_time_to_follow(watch):
+    table = containers.table(watch.shim, "orders")
+    watch.lose_events()
+    containers.mapping(watch.shim, "reader", table["LatestStreamArn"], StartingPosition="LATEST")
+    watch.run(60 * MINUTE)
+    watch.shim.client("dynamodb").update_table(
+        TableName="orders", StreamSpecification={"StreamEnabled": False}
+    )
+    watch.lose_events()
+    observe(watch.engine, table["TableArn"])
+
+    watch.run(14 * MINUTE)
+    assert watch.alerts == []
+    watch.run(2 * MINUTE)
+    assert watch.alerts == [("opened", "left-behind")]

@@ -50,6 +50,7 @@ def _lags(
         first, last = stretch[0], stretch[-1]
         if first.lag is Lag.NONE or last.own is None:
             continue
+        shown_at = _shown_at(context.graph.timeline(leader), first.fact.at)
         is_harmful = first.lag is Lag.HARMFUL
         theirs = f"is on {_spoken(last.theirs)}" if last.theirs else "has left it"
         yield Episode(
@@ -62,7 +63,7 @@ def _lags(
             ),
             start=first.fact.at,
             end=following[0].fact.at if following else NEVER,
-            due=context.grace_until(first.fact.at + TIME_TO_FOLLOW) if is_harmful else NEVER,
+            due=context.grace_until(shown_at + TIME_TO_FOLLOW) if is_harmful else NEVER,
             noted=NEVER if is_harmful else context.grace_until(first.fact.at + DAY),
             cause=_asked_for(context.graph.timeline(leader), first.fact),
             closed=following[0].fact if following else None,
@@ -72,6 +73,12 @@ def _lags(
             wanted=last.theirs,
             actual=last.own,
         )
+
+
+def _shown_at(leader: Timeline, start: float) -> float:
+    """A first read is taken to hold for the past too. But a table's stream may have closed just before it."""
+    held = leader.slots[VERSION].at(start) if VERSION in leader.slots else None
+    return max(start, held.opened.at) if held else start
 
 
 def _asked_for(leader: Timeline, shown: Fact) -> Fact:

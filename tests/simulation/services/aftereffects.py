@@ -16,6 +16,7 @@ def function_replaced(account, rng, name):
     events.append(function.delete())
     yield rng.choice((1, 30))
     function = Function(account, name, role)
+    events.append(function.created)  # No read tells when a function was made.
     if rng.random() < 0.6:
         function.blame("permission", Harm("setting-lost", function.arn, tuple(events), is_critical=True))
         yield LATER

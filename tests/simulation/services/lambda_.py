@@ -26,7 +26,7 @@ class Function:
             **self._environment(),
             **({"code": {"imageUri": image_uri}} if image_uri else {}),
         }
-        self._called("CreateFunction20150331", request | self._key(), self._reply(role))
+        self.created = self._called("CreateFunction20150331", request | self._key(), self._reply(role))
 
     @property
     def now(self):
