@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn, is_arn, partition_of
 from guardian.model.errors import GuardianError, Unreadable
-from guardian.model.facts import Gone
-from guardian.model.kinds import Catalog, Hints
+from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.services.ecr.shapes import image_refs
 from guardian.services.registry import Services
@@ -22,6 +22,7 @@ from guardian.store.table import Store
 _QUEUE_URL = re.compile(r"https://(?:sqs\.)?([a-z0-9-]+)\.[\w.]+/([0-9]{12})/([\w.-]+)/?")
 _TYPE = re.compile(r"^[\w-]+[/:]")
 _MOST_LISTED = 20
+_THREADS = 8
 
 
 class NoSuchName(GuardianError):
@@ -101,6 +102,12 @@ def on_record(store: Store, services: Services, name: str) -> Iterator[str]:
     return (graph.arn(key) for key in keys if has_name(services.catalog, key, name))
 
 
+def is_on_record(store: Store, catalog: Catalog, arn: str) -> bool:
+    """Has any event or read shown it, or a use of it?"""
+    known, key = StoredFacts(store), catalog.key(arn)
+    return bool(known.facts(key) or known.users(key))
+
+
 def _listed(store: Store, graph: Graph, services: Services, name: str) -> Iterator[str]:
     """The table is never scanned. Its indexes list the workloads, with what each uses, and the findings."""
     swept, catalog = sweeps.status(store), services.catalog
@@ -116,14 +123,20 @@ def _listed(store: Store, graph: Graph, services: Services, name: str) -> Iterat
 
 def in_account(aws: Aws, services: Services, regions: Sequence[str], name: str) -> list[str]:
     """Candidates for `resolve`, from live reads. What may not be read is not found."""
-    found = []
-    for arn in guesses(services, aws.account, regions, name):
-        if read := services.catalog.kind(arn).read:
-            with suppress(Unreadable), surprises_as_unknown("read"):
-                reading = read(aws, arn, Hints())
-                found += [] if isinstance(reading.statements[0], Gone) else [reading.arn or arn]
-    # A node group's ARN cannot be guessed from its name. Listing is slower, so it comes last.
-    for kind, region in () if found else product(services.catalog.kinds, regions):
+
+    def read(arn: str) -> list[str]:
+        with suppress(Unreadable):
+            return list(filter(None, [services.catalog.kind(arn).find(aws, arn)]))
+        return []
+
+    def listed(kind: Kind, region: str) -> list[str]:
         with suppress(Unreadable), surprises_as_unknown("list"):
-            found += kind.discover(aws, region) if kind.discover else ()
-    return found
+            return list(kind.discover(aws, region) if kind.discover else ())
+        return []
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        if found := list(chain.from_iterable(pool.map(read, guesses(services, aws.account, regions, name)))):
+            return found
+        # A node group's ARN cannot be guessed from its name. Listing is slower, so it comes last.
+        lists = [pool.submit(listed, *each) for each in product(services.catalog.kinds, regions)]
+        return [arn for each in lists for arn in each.result()]

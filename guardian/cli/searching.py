@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from guardian import services
 from guardian.audit.filters import Filters, is_pattern
-from guardian.audit.names import NoSuchName
+from guardian.audit.names import NoSuchName, address, is_on_record
 from guardian.audit.paging import Cursor, Page
 from guardian.audit.search import cursor_of, search
 from guardian.audit.unexpired import Unexpired
@@ -36,6 +36,7 @@ def found(
             _require_own(chosen.accounts)
         with queries.open_record(db) as store:
             yield (page := _search(store, filters, limit, cursor)), []
+            _warn_of_unknown_arn(store, filters.resource)
         listing.say_how_to_go_on(page)
         return
     # One more than a page from each account shows whether the merged list goes on.
@@ -68,6 +69,15 @@ def _search(store: Store, filters: Filters, limit: int | None, after: Cursor | N
     if filters.resource is not None and not is_pattern(filters.resource):
         filters = replace(filters, resource=queries.arn_on_record(store, filters.resource))
     return search(store, services.enabled().catalog, filters, limit=limit, after=after)
+
+
+def _warn_of_unknown_arn(store: Store, typed: str | None) -> None:
+    """A mistyped ARN has no findings either, which would read as "all is well"."""
+    arn, catalog = address(typed) if typed and not is_pattern(typed) else None, services.enabled().catalog
+    if arn is None or is_on_record(store, catalog, arn):
+        return
+    if not any(search(store, catalog, Filters(resource=arn), limit=1)):
+        warn([f"Nothing is on record about {arn}. Check the ARN."])
 
 
 def _require_own(accounts: tuple[str, ...]) -> None:

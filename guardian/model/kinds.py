@@ -12,9 +12,9 @@ from guardian.model.advice import Advice, Fix, Harm, Loss
 from guardian.model.arns import Arn, is_arn
 from guardian.model.calls import Call
 from guardian.model.errors import Unreadable
-from guardian.model.facts import Seen, Statement, UpdateStarted, VersionRequested
+from guardian.model.facts import Gone, Seen, Statement, UpdateStarted, VersionRequested
 from guardian.model.findings import Rule, Severity
-from guardian.model.reading import Aws
+from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import HOUR, MINUTE
 
 Said = Iterator[tuple[str, Statement]]
@@ -222,6 +222,14 @@ class Kind:
     def named(self, given: str, near: Arn) -> str | None:
         """The ARN that a name or an ARN stands for, if it is one of this kind."""
         return given if len(given) <= _LONGEST_ARN and self.owns(given) else None
+
+    def find(self, aws: Aws, arn: str) -> str | None:
+        """Its ARN in full if a live read shows that it exists, and else None. Raises `Unreadable`."""
+        if self.read is None:
+            raise Unreadable(f"Guardian has no read for a {self.name}.")
+        with surprises_as_unknown(f"read {self.name}"):
+            reading = self.read(aws, arn, Hints())
+        return None if any(isinstance(says, Gone) for says in reading.statements) else reading.arn or arn
 
     def fields(self, arn: str) -> dict[str, str]:
         """`arn`, `region`, `account`, `name`, and the groups of `pattern`."""

@@ -9,9 +9,9 @@ from guardian.engine.live import LiveAccount, kinds_reaching
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
 from guardian.model.errors import Unreadable
-from guardian.model.facts import NAME, Gone
-from guardian.model.kinds import Catalog, Hints, Kind
-from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.facts import NAME
+from guardian.model.kinds import Catalog, Kind
+from guardian.model.reading import Aws
 from guardian.model.times import MINUTE, iso
 from guardian.store import sweeps, timers
 from guardian.store.resources import StoredFacts
@@ -121,12 +121,9 @@ def _exists(graph: Graph, arn: str) -> bool | None:
 
 
 def _read_existence(aws: Aws, kind: Kind, arn: str, account: str) -> bool:
-    if kind.read is None:
-        raise Unreadable(f"Guardian has no read for a {kind.name}.")
     if aws.account != account:
         raise Unreadable(f"these credentials are for account {aws.account}, not {account}.")
-    with surprises_as_unknown(f"read {kind.name}"):
-        return not any(isinstance(says, Gone) for says in kind.read(aws, arn, Hints()).statements)
+    return kind.find(aws, arn) is not None
 
 
 def _workload_kinds(catalog: Catalog, arn: str) -> list[str]:

@@ -159,11 +159,8 @@ def _advise(harm: Harm) -> Advice | None:
         return Advice(
             severity=Severity.CRITICAL,
             impact="The function gets no more messages, and those that were in the queue are lost.",
-            by_hand="create the queue again with its old attributes, or else delete the mapping",
-            commands=(
-                create_queue(harm.resource),
-                *enable,
-            ),
+            by_hand="create the queue again with its old attributes, and enable the mapping",
+            commands=(create_queue(harm.resource), *enable),
         )
     if harm.rule is not Rule.LEFT_BEHIND:
         return None
