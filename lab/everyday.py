@@ -49,10 +49,11 @@ def with_opentofu(lab):
 def _before(lab, names, provider="6.46.0", program=TERRAFORM):
     stack = lab.deployed(configuration.write(lab.directory / "changes", names), provider, program=program)
     lab.account.install_stack()
-    lab.shim.ecs.next_update("ecs-role-renamed", seconds=_LONGER)
+    for name in ("ecs-role-renamed", "ecs-target-group-renamed"):
+        lab.shim.ecs.next_update(name, seconds=_LONGER)
     lab.shim.eks.next_delete("cluster-retired/general", seconds=_LONGER)
     lab.shim.eks.next_delete("node-group-replaced/v1", seconds=_LONGER)
-    for name in ("ecs-new-image", "ecs-settings-renamed", "repository-renamed"):
+    for name in ("ecs-new-image", "ecs-settings-renamed", "repository-renamed", "secret-dropped"):
         lab.shim.ecs.next_update(name, seconds=5)
     lab.shim.sagemaker.next_update("endpoint-release", seconds=2)
     lab.shim.lambda_.next_update("function-role-renamed", seconds=2)
