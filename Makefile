@@ -15,10 +15,15 @@ CDK := .tools/cdk/.installed-$(CDK_VERSION)
 MINISTACK := .tools/ministack/.installed-$(MINISTACK_VERSION)
 TRINO := .tools/trino/.installed-$(TRINO_VERSION)
 
-.PHONY: test demo deploy lint e2e simulate bench lab athena pins
+# Packages are installed without bytecode, which is then made only for what is used.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install test demo deploy lint e2e simulate bench lab athena pins
 
 test: $(VENV)
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+install: $(VENV) $(CDK) $(MINISTACK)
 
 demo: $(or $(wildcard $(VENV)),$(DEMO))
 	@$(BIN)/python -m guardian demo
@@ -34,8 +39,9 @@ lint: $(VENV)
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
+# Four at once, since they mostly wait for the CDK's polls.
 e2e: $(VENV) $(CDK) $(MINISTACK)
-	$(BIN)/pytest -q -m e2e -n 2 --dist loadfile
+	$(BIN)/pytest -q -m e2e -n 4 --dist loadfile --no-loadscope-reorder
 
 simulate: $(VENV)
 	$(BIN)/python -m tests.simulation --seeds 10000
@@ -69,7 +75,7 @@ $(DEPLOYER): requirements.txt | $(BIN)/python
 	@touch $@
 
 $(VENV): requirements.txt | $(BIN)/python
-	$(PIP) --requirement requirements.txt
+	$(PIP) --no-compile --requirement requirements.txt
 	@touch $@
 
 $(CDK):
@@ -86,5 +92,5 @@ $(TRINO):
 # Its pins conflict with ours.
 $(MINISTACK):
 	test -x $(@D)/bin/python || $(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check ministack==$(MINISTACK_VERSION) boto3
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile ministack==$(MINISTACK_VERSION) boto3
 	@touch $@

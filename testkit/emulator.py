@@ -93,9 +93,9 @@ _clients = {}
 
 @cache
 def session():
-    import botocore.session
+    from guardian.aws.sessions import new_session
 
-    return botocore.session.Session()
+    return new_session()
 
 
 class Moto(Emulator):
@@ -103,6 +103,8 @@ class Moto(Emulator):
         from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 
         self._app = DomainDispatcherApplication(create_backend_app)
+        # Otherwise moto lists its own 170 folders for every request.
+        self._app.get_backend_for_host = cache(self._app.get_backend_for_host)
         self._lock = threading.Lock()  # moto's DynamoDB loses writes under threads.
         self._server = Server(self._answer, port)
         self.url = self._server.url

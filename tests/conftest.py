@@ -1,7 +1,9 @@
 """Keeps every test off the network and away from the developer's own AWS set-up."""
 
+import gc
 import os
 from collections import namedtuple
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +20,12 @@ os.environ.update(
     CHECKPOINT_DISABLE="1",
     JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION="1",
     MOTO_ACCOUNT_ID="111122223333",
+    # moto would build hundreds of public AMIs, each with a volume, for every test that touches EC2.
+    MOTO_AMIS_PATH=str(Path(__file__).parents[1] / "testkit" / "amis.json"),
 )
+
+# moto, the CDK and botocore's models are millions of objects, which every full collection walks again.
+gc.set_threshold(100_000)
 
 pytest_plugins = ["testkit.fixtures"]
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import parse_qs, unquote
 
-import botocore.session
 import cbor2
 from botocore.utils import parse_timestamp
+
+from testkit.emulator import session
 
 CBOR = "smithy-rpc-v2-cbor"
 """Terraform's provider 6 speaks it to CloudWatch. The shim reads it, and leaves the reply to the upstream."""
@@ -60,13 +61,8 @@ class Call:
 
 
 @cache
-def _session():
-    return botocore.session.Session()
-
-
-@cache
 def service_model(service):
-    return _session().get_service_model(service)
+    return session().get_service_model(service)
 
 
 def decode(method, target, headers, body):

@@ -156,10 +156,10 @@ def test_the_deployed_sweep_runs(account):
 
 
 def test_the_table_outlives_an_uninstall_and_does_not_block_the_next_install(account):
-    table = account.parameter()["table"]
-    account.cdk("destroy", "--all", "--force")
+    table, assembly = account.parameter()["table"], f"--app={account.folder}/cdk.out"
+    account.cdk("destroy", "--all", "--force", assembly)
     assert account.client("dynamodb").list_tables()["TableNames"] == [table]
-    account.cdk("deploy", "--all", "--require-approval", "never")
+    account.cdk("deploy", "--all", "--require-approval", "never", assembly)
     assert account.parameter()["table"] in account.client("dynamodb").list_tables()["TableNames"]
 
 

@@ -1,5 +1,7 @@
 """The real CDK CLI switches holds on and off on ministack, which runs the functions."""
 
+from functools import cache
+
 import pytest
 
 from testkit.emulator import REGION, create_function
@@ -13,12 +15,15 @@ def test_switching_holds_off_or_destroying_the_stack_leaves_no_tag(tmp_path):
     with ministack() as emulator:
         account, iam = Account(emulator, None, tmp_path), emulator.client("iam")
 
-        def deploy(mode):
+        @cache
+        def assembly(mode):
             settings = f'home_region = "{REGION}"\n[holds]\nmode = "{mode}"\nroles = true'
             (tmp_path / "guardian.toml").write_text(settings)
-            if not emulator.client("s3").list_buckets()["Buckets"]:
-                account.cdk("bootstrap")
-            account.cdk("deploy", "--all", "--require-approval", "never")
+            account.cdk("synth")
+            return f"--app={(tmp_path / 'cdk.out').rename(tmp_path / mode)}"
+
+        def deploy(mode):
+            account.cdk("deploy", "--all", "--require-approval", "never", assembly(mode))
 
         def tagged():
             names = (each["RoleName"] for each in iam.list_roles()["Roles"])
@@ -30,6 +35,7 @@ def test_switching_holds_off_or_destroying_the_stack_leaves_no_tag(tmp_path):
             return "orders" in tagged()
 
         create_function(emulator, "orders")
+        account.cdk("bootstrap", assembly("enforce"))
         deploy("enforce")
         account.eventually(is_held_after_a_turn, 60)
         assert tagged() == ["orders"]
@@ -38,5 +44,5 @@ def test_switching_holds_off_or_destroying_the_stack_leaves_no_tag(tmp_path):
         assert tagged() == []
         deploy("enforce")
         account.eventually(is_held_after_a_turn, 60)
-        account.cdk("destroy", "--all", "--force")
+        account.cdk("destroy", "--all", "--force", assembly("enforce"))
         assert tagged() == []

@@ -10,7 +10,7 @@ import pytest
 
 from guardian import services
 from guardian.engine import unrecorded
-from guardian.trail import files, tally, workers
+from guardian.trail import files, tally, trail, workers
 from guardian.trail.records import parse_event
 from testkit.cases import ROOT
 from testkit.timeline import HOUR, Timeline
@@ -45,7 +45,8 @@ def replay(request, guardian, monkeypatch, tmp_path_factory):
     monkeypatch.setattr(files, "_WORTH_PROCESSES", 0)
     monkeypatch.setattr(unrecorded, "_WORTH_PROCESSES", 0)
     monkeypatch.setattr(files, "_BATCH_SIZE", 1)
-    monkeypatch.setattr(tally, "_MOST_CALLS_HELD", 2)
+    monkeypatch.setattr(tally, "MOST_CALLS_HELD", 2)
+    monkeypatch.setattr(trail, "MOST_CALLS_HELD", 3)
     if request.param == "with no folder to write in":
         monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")
     return lambda *arguments: guardian("replay", *arguments, "--format", "json", *record)
