@@ -47,7 +47,7 @@ def installed(package: str, version: str) -> Path:
     stamp = home / f".installed-{version}"
     if not stamp.exists():
         venv.create(home, with_pip=True, symlinks=True)
-        install = [home / "bin" / "python", "-m", "pip", "install", "--quiet", f"{package}=={version}"]
-        subprocess.run(install, stdout=sys.stderr, check=True)
+        install = [home / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-compile"]
+        subprocess.run([*install, f"{package}=={version}"], stdout=sys.stderr, check=True)
         stamp.touch()
     return home / "bin"
