@@ -6,9 +6,9 @@ each judgement. A pass begins only when the resource has a new fault, or a user 
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Evaluation
@@ -30,8 +30,7 @@ _PASS_SECONDS = 8
 _Faults = Mapping[Rule, Sequence[Span]]
 
 
-@dataclass(frozen=True, slots=True)
-class UserScope:
+class UserScope(Struct, frozen=True):
     users: Mapping[str, str] | None = None
     """Those that the rules may see. None is all."""
     faults: tuple[str, ...] = ()
@@ -106,7 +105,7 @@ def _in_crowd(engine: Engine, context: RuleContext, partition: Partition, faults
 
     # A pass always runs to its end. If news could restart it, a busy role would never finish one.
     if crowd.cursor is None and is_outdated(crowd, checked):
-        crowd, checked = structs.replace(crowd, cursor="", news=partition.news, ongoing=()), ids
+        crowd, checked = replace(crowd, cursor="", news=partition.news, ongoing=()), ids
     # A harm that is due comes first: the users that are named already are enough to alert.
     until = min([engine.clock() + _PASS_SECONDS, *(epoch(each.due_at) for each in last.pending)])
     while crowd.cursor is not None and engine.clock() < until:
@@ -128,7 +127,7 @@ def _rechecked(context: RuleContext, crowd: Crowd, lasting: Collection[Rule]) ->
     # A destroy can delete every named function before any of them is judged, and so before there is news.
     have_all_left = any(rule in crowd.ongoing and rule not in ongoing for rule in lasting)
     news = None if has_vacancy or have_all_left else crowd.news
-    return structs.replace(crowd, named=named, ongoing=ongoing, news=news)
+    return replace(crowd, named=named, ongoing=ongoing, news=news)
 
 
 def _next_page(engine: Engine, context: RuleContext, crowd: Crowd) -> Crowd:
@@ -143,10 +142,10 @@ def _next_page(engine: Engine, context: RuleContext, crowd: Crowd) -> Crowd:
             so_far.affected + len({use.sufferer for use in uses}),
             so_far.remaining + len(remaining(uses, episode.end)),
         )
-    crowd = structs.replace(crowd, named=_named(context, episodes, users))
+    crowd = replace(crowd, named=_named(context, episodes, users))
     if len(page) == PAGE:
-        return structs.replace(crowd, cursor=max(page), counted=counted)
-    return structs.replace(crowd, cursor=None, counted={}, totals=counted)
+        return replace(crowd, cursor=max(page), counted=counted)
+    return replace(crowd, cursor=None, counted={}, totals=counted)
 
 
 def _evaluate(context: RuleContext, users: Mapping[str, str]) -> Sequence[Episode]:

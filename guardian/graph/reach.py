@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from guardian.graph.folds import Folds
 from guardian.graph.freshness import CLOCK_SLACK
@@ -29,8 +31,7 @@ class Known(Protocol):
         """What rests on a resource without using it: a cluster's node groups, a repository's images."""
 
 
-@dataclass(frozen=True, slots=True)
-class Use:
+class Use(Struct, frozen=True):
     workload: str
     """The key of the workload at the head of the path."""
     sufferer: str

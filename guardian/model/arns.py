@@ -53,5 +53,6 @@ def is_arn(text: str) -> bool:
     return text.startswith("arn:") and text.count(":") >= 5
 
 
+@lru_cache(maxsize=256)
 def partition_of(region: str) -> str:
     return next((name for prefix, name in _PARTITION_BY_REGION_PREFIX if region.startswith(prefix)), "aws")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, Flag, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
@@ -245,8 +245,12 @@ class Kind:
 
     def reference(self, slot: str, target: "Kind") -> Reference | None:
         """The declaration of a link from this slot, or else of any link to that kind."""
-        found = [each for each in self.references if each.is_to(target)]
+        found = self._references_to(target)
         return next((each for each in found if slot.startswith(each.slot)), found[0] if found else None)
+
+    @cache  # noqa: B019 - kinds are declared once, and live as long as the process
+    def _references_to(self, target: "Kind") -> list[Reference]:
+        return [each for each in self.references if each.is_to(target)]
 
 
 _UNKNOWN = Kind(name="resource", service="", pattern="", guarded=False)

@@ -1,7 +1,8 @@
 """deleted-in-use: it is gone, and a live workload still reaches it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from guardian.graph.reach import Use
 from guardian.graph.spans import Span, SpanIndex, covers, overlap, without

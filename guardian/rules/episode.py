@@ -1,8 +1,10 @@
 """What a rule is given, and what it gives back."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from guardian.graph.reach import Graph, Use
 from guardian.graph.spans import runs
@@ -17,8 +19,7 @@ from guardian.model.times import MINUTE, NEVER
 _CLOCK_SKEW = 5 * MINUTE
 
 
-@dataclass(frozen=True, slots=True)
-class RuleContext:
+class RuleContext(Struct, frozen=True):
     graph: Graph
     key: str
     now: float
@@ -55,8 +56,7 @@ class Standing(Enum):
     HARM = auto()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Episode:
+class Episode(Struct, frozen=True, kw_only=True):
     rule: Rule
     variant: Variant = Variant.PLAIN
     resource: str

@@ -1,7 +1,8 @@
 """What the three in-use rules share: harm lasts while a fault and a use overlap."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from guardian.graph.reach import Use
 from guardian.graph.spans import Span, SpanIndex, overlap, runs
@@ -12,8 +13,7 @@ from guardian.rules.episode import Episode, RuleContext, sentence
 from guardian.rules.settling import deadline
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Fault:
+class Fault(Struct, frozen=True, kw_only=True):
     """A stretch in which a resource was not what its users need."""
 
     variant: Variant = Variant.PLAIN
@@ -29,8 +29,7 @@ class Fault:
     lost: tuple[Lost, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Exposure:
+class Exposure(Struct, frozen=True):
     fault: Fault
     use: Use
     start: float

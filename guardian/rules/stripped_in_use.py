@@ -1,7 +1,8 @@
 """stripped-in-use: a role or a queue in use has lost its last policy, or one that a deploy meant to keep."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from guardian.graph.reach import Graph, Use
 from guardian.graph.spans import Span, SpanIndex, overlap, union, without

@@ -1,6 +1,7 @@
 """Who made a call, and with what tool."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from guardian.model.calls import Actor
@@ -53,9 +54,14 @@ def _role_behind(session: str) -> str:
     return "arn:{}:iam::{}:role/{}".format(*assumed.groups()) if assumed else session
 
 
+@lru_cache(maxsize=256)
+def _named_by(agent: str) -> str | None:
+    lowered = agent.lower()
+    return next((name for mark, name in _TOOLS if mark in lowered), None)
+
+
 def _tool(record: dict[str, Any], identity: dict[str, Any]) -> str | None:
-    agent = f"{text(record.get('userAgent')) or ''} {text(identity.get('invokedBy')) or ''}".lower()
-    tool = next((name for mark, name in _TOOLS if mark in agent), None)
+    tool = _named_by(f"{text(record.get('userAgent')) or ''} {text(identity.get('invokedBy')) or ''}")
     # CloudShell signs with the console's credentials, so a named tool says more than that flag.
     if tool in (None, "AWS SDK") and record.get("sessionCredentialFromConsole") in ("true", True):
         return "console"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 from guardian import rules
 from guardian.engine.ingest import ingest
@@ -177,7 +178,7 @@ def test_a_finding_stays_with_the_episode_that_lasts_of_two_in_one_second(world)
     world.wait(5 * MINUTE)
     context, (record,) = world.engine.context(role), findings.everything(world.store)
     (lasting,) = rules.episodes(context)
-    fleeting = replace(lasting, end=lasting.start + 0.5)
+    fleeting = structs.replace(lasting, end=lasting.start + 0.5)
 
     pairs = pair_up(world.engine, context, [fleeting, lasting], [record])
 

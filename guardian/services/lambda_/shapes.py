@@ -1,6 +1,7 @@
 """What events and reads of Lambda have in common."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from guardian.model.arns import Arn
@@ -44,6 +45,7 @@ _FUNCTION_NAME = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def function_named(given: str | None, near: Arn) -> tuple[str | None, str | None]:
     """The function's ARN, and the qualifier that its name carried. What the name leaves out is `near`'s."""
     match = _FUNCTION_NAME.fullmatch(given or "")
