@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from statistics import median
 from unittest import mock
 
 from bench.figures import ROOT, Figure, offline_environment
@@ -21,7 +22,7 @@ main(sys.argv[2:])
 """
 
 
-def figures(accounts: int = 20) -> Iterator[Figure]:
+def figures(accounts: int = 20, runs: int = 3) -> Iterator[Figure]:
     with mock.patch.dict(os.environ, offline_environment(), clear=True):
         os.environ.pop("MOTO_ACCOUNT_ID", None)
         moto = emulator.Moto()
@@ -30,10 +31,11 @@ def figures(accounts: int = 20) -> Iterator[Figure]:
             ids = [_account_with_a_deleted_role(org, number) for number in range(accounts)]
             _scan(org, ids, at_once=0)  # moto sets each account's services up at their first call.
             org.delay = 0.05
-            together, in_turn = _scan(org, ids, at_once=0), _scan(org, ids, at_once=1)
+            turns = [(_scan(org, ids, at_once=0), _scan(org, ids, at_once=1)) for _ in range(runs)]
         finally:
             org.stop()
             moto.stop()
+    together, in_turn = map(median, zip(*turns, strict=True))
     yield Figure(
         f"`scan --org` of {accounts} accounts, 50 ms added to each call",
         f"{together:.1f} s, **{in_turn / together:.1f}x faster**",

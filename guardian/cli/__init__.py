@@ -4,6 +4,7 @@ A command is the function of its name in its module under `commands`, which may 
 Only the module that is asked for is imported, so that a replay does not pay for the gate's cryptography.
 """
 
+import atexit
 import gc
 import importlib
 import os
@@ -96,6 +97,7 @@ def _add(group: typer.Typer, path: str, function: Callable[..., None], panel: st
 def main(arguments: list[str] | None = None) -> None:
     # Imports and API models are many objects and no garbage. The usual threshold searches them too often.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Python would search them several times more as it ends.
     run_to_exit(lambda: build(_asked_for(arguments))(arguments, prog_name="guardian"))
 
 
