@@ -1,7 +1,7 @@
 """One resource's facts, folded into its incarnations, its absences and its slots."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -152,9 +152,17 @@ class Timeline:
         held = self.slots[name].at(at) if name in self.slots else None
         return held.value if held else None
 
-    def values(self, at: float | None = None) -> dict[str, str]:
+    def values(self, at: float | None = None) -> Mapping[str, str]:
         """What the slots hold now, or held at a moment."""
-        by_name = ((name, slot.current if at is None else slot.at(at)) for name, slot in self.slots.items())
+        return self._present_values if at is None else self._values(lambda slot: slot.at(at))
+
+    @cached_property
+    def _present_values(self) -> Mapping[str, str]:
+        """Kept, since each finding asks, and a function can have a slot for each of thousands of versions."""
+        return self._values(lambda slot: slot.current)
+
+    def _values(self, held_by: Callable[[Slot], SlotValue | None]) -> dict[str, str]:
+        by_name = ((name, held_by(slot)) for name, slot in self.slots.items())
         return {name: held.value for name, held in by_name if held and held.value is not None}
 
     def links(self) -> list[Link]:

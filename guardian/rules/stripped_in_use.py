@@ -61,6 +61,7 @@ def _of_federated_callers(
 ) -> Iterator[Episode]:
     """No reference leads from a pod or a pipeline to its role. Only assuming the role shows its use."""
     timeline = context.timeline
+    reported = SpanIndex(each for each in of_workloads if each.due < each.end)
     for fault in faults:
         incarnation = timeline.incarnation_at(fault.start)
         if fault.variant is not Variant.LAST_POLICY or not isinstance(fault.cause.says, Cleared):
@@ -69,7 +70,7 @@ def _of_federated_callers(
             continue
         span = Span(fault.start, min(fault.end, incarnation.end))
         assumed = _assumed_before(context, span.start)
-        is_reported = any(overlap(span, each) and each.due < each.end for each in of_workloads)
+        is_reported = any(overlap(span, each) for each in reported.touching(*span))
         if assumed is None or is_reported or span.start >= span.end:
             continue
         due, watches = deadline(context, span, fault.cause)
