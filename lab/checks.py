@@ -55,7 +55,6 @@ def every_service(lab):
         problems += [f"The check said, and the {who} did not: {each}" for each in ours - theirs]
         problems += [f"The {who} said, and the check did not: {each}" for each in theirs - ours]
     problems += [f"lab/stacks/services shows no harm in {service}" for service in _services_left_out(harms)]
-    (lab.directory / "dbg.json").write_text(json.dumps([harms, said], indent=1))  # DBG
     if problems:
         raise Unexpected("\n".join(problems))
     return [
