@@ -103,7 +103,7 @@ class Moto(Emulator):
         from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 
         self._app = DomainDispatcherApplication(create_backend_app)
-        # Otherwise moto lists its own 170 folders for every request.
+        # Otherwise moto lists its own folders for every request.
         self._app.get_backend_for_host = cache(self._app.get_backend_for_host)
         self._lock = threading.Lock()  # moto's DynamoDB loses writes under threads.
         self._server = Server(self._answer, port)

@@ -64,7 +64,7 @@ def loader() -> Any:
 
 
 def _load_model(path: str) -> Any:
-    """As botocore's own `load_file`, in a third of the time. EC2's model alone is 3 MB."""
+    """As botocore's own `load_file`, but with a faster parser. A scan loads about twenty models."""
     for suffix, unpack in ((".json", bytes), (".json.gz", gzip.decompress)):
         if (file := Path(path + suffix)).is_file():
             return msgspec.json.decode(unpack(file.read_bytes()))
