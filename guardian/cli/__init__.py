@@ -4,8 +4,6 @@ A command is the function of its name in its module under `commands`, which may 
 Only the module that is asked for is imported, so that a replay does not pay for the gate's cryptography.
 """
 
-import atexit
-import gc
 import importlib
 import os
 import sys
@@ -19,6 +17,7 @@ import typer
 from guardian import __version__
 from guardian.cli import help
 from guardian.cli.exits import run_to_exit
+from guardian.cli.memory import tune_collector
 from guardian.cli.shared_options import OFFLINE, with_aws_options
 
 _PANELS = {
@@ -95,9 +94,7 @@ def _add(group: typer.Typer, path: str, function: Callable[..., None], panel: st
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Imports and API models are many objects and no garbage. The usual threshold searches them too often.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # Python would search them several times more as it ends.
+    tune_collector()
     run_to_exit(lambda: build(_asked_for(arguments))(arguments, prog_name="guardian"))
 
 

@@ -1,8 +1,15 @@
-"""Garbage collection for the commands that build much and free little."""
+"""Garbage collection for a command, which builds much and frees little."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def tune_collector() -> None:
+    """Imports and API models are many objects and no garbage. The usual threshold searches them too often."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Python would search them several times more as it ends.
 
 
 @contextmanager

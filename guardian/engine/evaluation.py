@@ -115,11 +115,9 @@ def conclusions(evaluations: Iterable[Evaluation], facts: Iterable[Fact]) -> lis
 def watched_by(context: RuleContext) -> set[str]:
     """What its verdict rests on besides what it uses: an image's repository, a node group's cluster."""
     # An alias that has gone is a finding of its own only while its function exists.
-    find = context.timeline.kind.owner if context.timeline.absence else None
-    owner = context.graph.catalog.key(find(context.key)) if find else None
-    return {key for key in (context.graph.container(context.key), leader_of(context), owner) if key} - {
-        context.key
-    }
+    graph, key, timeline = context.graph, context.key, context.timeline
+    owner = graph.catalog.key(timeline.kind.owner(key)) if timeline.kind.owner and timeline.absence else None
+    return {each for each in (graph.container(key), leader_of(context), owner) if each and each != key}
 
 
 def empty_graph(catalog: Catalog) -> Graph:

@@ -16,7 +16,7 @@ from guardian import services as every_service
 from guardian.engine import verdict
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import empty_graph, evaluate
-from guardian.engine.replay import ReplayResult, account_of, meanings
+from guardian.engine.replay_result import ReplayResult, account_of
 from guardian.engine.verification import Verifier
 from guardian.graph.reach import Graph
 from guardian.model.calls import Call
@@ -45,7 +45,7 @@ class _Judged:
 
 def replay(services: Services, calls: Sequence[Call], *, last: float, settling: float) -> ReplayResult:
     """All at once, in memory."""
-    facts = (fact for _, meaning in meanings(services, calls) for fact in meaning.facts)
+    facts = (fact for _, meaning in services.interpret_all(calls) for fact in meaning.facts)
     return _result([_judge(services, empty_graph(services.catalog), facts, last + settling, settling)])
 
 
@@ -53,7 +53,7 @@ def spool_facts(spool: Spool, switches: Mapping[str, bool], calls: Sequence[Call
     """It takes the `[services]` table, since services cannot be sent to another process."""
     services = every_service.enabled(switches)
     by_key: dict[str, list[Fact]] = defaultdict(list)
-    for _, meaning in meanings(services, calls):
+    for _, meaning in services.interpret_all(calls):
         for fact in meaning.facts:
             by_key[services.catalog.key(fact.resource)].append(fact)
     spool.add((account_of(key), key, msgspec.json.encode(facts)) for key, facts in by_key.items())

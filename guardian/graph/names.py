@@ -16,8 +16,7 @@ Position = tuple[float, bool, bool, str]
 
 
 def names_in(facts: Sequence[Fact]) -> list[str]:
-    slots = {fact.says.slot for fact in facts}
-    return sorted(slot.removeprefix(NAME) for slot in slots if slot.startswith(NAME))
+    return sorted({fact.says.slot.removeprefix(NAME) for fact in facts if fact.says.slot.startswith(NAME)})
 
 
 def in_safest_order(facts: Sequence[Fact]) -> list[Fact]:

@@ -65,6 +65,8 @@ def in_order(facts: Iterable[Fact], *, is_workload: bool) -> Iterator[Fact]:
 
 
 def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
+    if all(isinstance(fact.says, (Exists, Set)) for fact in tied):  # Most ties are the facts of one create.
+        return sorted(tied, key=lambda fact: (isinstance(fact.says, Set), _newness(fact)))
     is_created = any(isinstance(fact.says, Exists) for fact in tied)
     is_deleted = any(isinstance(fact.says, Gone) and not fact.says.implied for fact in tied)
     # Only what exists can be deleted, and only what does not can be created. Where that is unknown,
@@ -93,8 +95,10 @@ def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
                 return _NEW_STATE if (slot, value) in asked else _OLD_STATE
         return _NEW_STATE
 
-    def newness(fact: Fact) -> tuple[int, str]:
-        value = (fact.says.value or "") if isinstance(fact.says, Set) else ""
-        return len(value), value
+    return sorted(tied, key=lambda fact: (rank(fact), _newness(fact)))
 
-    return sorted(tied, key=lambda fact: (rank(fact), newness(fact)))
+
+def _newness(fact: Fact) -> tuple[int, str]:
+    """Of two versions that an alias got in one second, 10 is taken to have come after 9."""
+    value = (fact.says.value or "") if isinstance(fact.says, Set) else ""
+    return len(value), value

@@ -146,7 +146,7 @@ class Graph:
         if key not in self._reach:
             found: dict[str, list[Use]] = {}
             timeline = self.timeline(key)
-            for use in self._uses_from(timeline):
+            for use in self._uses_from(timeline) if timeline.kind.can_be_live else ():
                 found.setdefault(use.target, []).append(use)
             self._reach[key] = found
         return self._reach[key]

@@ -292,15 +292,17 @@ class Slot:
             return
         if old:
             old.end, old.closed = max(at, old.start), by or fact
-        document = says.document if isinstance(says, Set | Seen) else None
+        document = says.document if isinstance(says, (Set, Seen)) else None
         self.history.append(SlotValue(says.value, frozenset(self._held), part, document, at, fact))
 
     def _relink(
         self, refs: tuple[Ref, ...], part: str | None, fact: Fact, at: float, rebound: float | None, by: Fact
     ) -> None:
         named = {self.key_of(ref.arn): ref for ref in refs}
-        was_binding = next((link.binds for link in self._held.values() if link.binds), False)
-        self._close(self._held, [target for target in self._held if target not in named], at, by)
+        was_binding: Binding = False
+        if self._held:
+            was_binding = next((link.binds for link in self._held.values() if link.binds), False)
+            self._close(self._held, [target for target in self._held if target not in named], at, by)
         for target, ref in named.items():
             old = self._held.get(target)
             binds = _binding(ref.binds, old.binds if old else was_binding)

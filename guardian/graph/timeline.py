@@ -110,7 +110,6 @@ class Timeline:
         self._filled_in_this_incarnation: dict[str, Slot] = {}
         self._saying: dict[type, list[tuple[Fact, Any]]] = {}
         self._links: SpanIndex[Link] | None = None
-        self._followed = _followed_updates(self.facts)
         self._latest = ALWAYS
         for fact in self.facts:
             self._take(fact)
@@ -126,6 +125,10 @@ class Timeline:
     @property
     def absence(self) -> Absence | None:
         return self.absences[-1] if self.absences and self.absences[-1].end == NEVER else None
+
+    @cached_property
+    def _followed(self) -> set[str]:
+        return _followed_updates(self.facts)
 
     @cached_property
     def tags(self) -> dict[str, str]:
@@ -221,7 +224,7 @@ class Timeline:
             self._go(fact)
         elif isinstance(says, SlotStatement):
             # An accepted call proves that its subject is there, even if the create was never seen.
-            is_accepted = isinstance(says, Set | UpdateStarted)
+            is_accepted = isinstance(says, (Set, UpdateStarted))
             incarnation = self.incarnation or (
                 self._begin_incarnation(fact) if is_accepted or not self.absence else None
             )
@@ -240,7 +243,8 @@ class Timeline:
         incarnation.born = incarnation.born if incarnation.born is not None else born
         incarnation.identity = says.identity or incarnation.identity
         incarnation.definition = says.definition or incarnation.definition
-        incarnation.fingerprints.update([says.fingerprint] if says.fingerprint else [])
+        if says.fingerprint:
+            incarnation.fingerprints.add(says.fingerprint)
         incarnation.was_read |= fact.is_read and not says.partial
         if says.created or incarnation.was_read:
             incarnation.known_from = min(incarnation.known_from, fact.at)

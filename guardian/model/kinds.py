@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, Flag, auto
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -208,6 +208,10 @@ class Kind:
         referred = (target.name for each in self.references for target in each.targets)
         object.__setattr__(self, "uses", tuple(dict.fromkeys((*self.uses, *referred))))
 
+    @property
+    def can_be_live(self) -> bool:
+        return self.workload or self.idle_after is not None
+
     def has(self, trait: Trait) -> bool:
         return trait in self.traits
 
@@ -217,7 +221,11 @@ class Kind:
 
     def owns(self, arn: str) -> bool:
         parts = Arn.parse(arn) if is_arn(arn) else None
-        return bool(parts and parts.service == self.service and re.fullmatch(self.pattern, parts.resource))
+        return bool(parts and parts.service == self.service and self._matches(parts.resource))
+
+    @cached_property
+    def _matches(self) -> Callable[[str], re.Match[str] | None]:
+        return re.compile(self.pattern).fullmatch
 
     def named(self, given: str, near: Arn) -> str | None:
         """The ARN that a name or an ARN stands for, if it is one of this kind."""
@@ -234,7 +242,7 @@ class Kind:
     def fields(self, arn: str) -> dict[str, str]:
         """`arn`, `region`, `account`, `name`, and the groups of `pattern`."""
         parts = Arn.parse(arn)
-        match = re.fullmatch(self.pattern, parts.resource)
+        match = self._matches(parts.resource)
         groups = {group: text for group, text in match.groupdict().items() if text} if match else {}
         return {
             "arn": arn,
@@ -299,7 +307,7 @@ class Catalog:
         if is_arn(arn):
             parts = Arn.parse(arn)
             for kind in self._of_service.get(parts.service, ()):
-                if re.fullmatch(kind.pattern, parts.resource):
+                if kind._matches(parts.resource):
                     return kind, kind.key(arn)
         return _UNKNOWN, arn
 

@@ -30,10 +30,10 @@ class _Refusal(NamedTuple):
 
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
-    for _, attempt in runs(_refusals(context)):
-        yield _episode(context, attempt)
-    for _, attempt in runs(_spared(context)):
-        yield _rehearsal(context, attempt)
+    if refusals := _refusals(context):
+        yield from (_episode(context, attempt) for _, attempt in runs(refusals))
+    if HOLD in context.timeline.slots:
+        yield from (_rehearsal(context, attempt) for _, attempt in runs(_spared(context)))
 
 
 def _refusals(context: RuleContext) -> list[_Refusal]:

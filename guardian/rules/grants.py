@@ -27,7 +27,8 @@ class _Loss(NamedTuple):
 
 
 def faults(context: RuleContext) -> list[Fault]:
-    grants = context.timeline.family(GRANT)
+    if not (grants := context.timeline.family(GRANT)):
+        return []
     losses = [_Loss(fact, policy) for policy, slot in grants.items() for fact in slot.emptied]
     losses.sort(key=lambda loss: loss.fact.at)
     history = [held for slot in grants.values() for held in slot.history]

@@ -38,9 +38,11 @@ def _may_replace(timeline: Timeline, incarnation: Incarnation) -> bool:
 
 def _faults(context: RuleContext) -> Iterator[tuple[Incarnation, Fault]]:
     timeline = context.timeline
+    if not timeline.kind.guarded:
+        return
     absences = SpanIndex(timeline.absences)
     for incarnation, successor in zip_longest(timeline.incarnations, timeline.incarnations[1:]):
-        if not (timeline.kind.guarded and _may_replace(timeline, incarnation)):
+        if not _may_replace(timeline, incarnation):
             continue
         before = absences.touching(incarnation.start, incarnation.start)
         deletes = [fact for gone in before if gone.end == incarnation.start for fact in gone.facts]

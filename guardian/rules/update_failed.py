@@ -17,9 +17,8 @@ LONGEST_UPDATE = 6 * HOUR
 
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
-    yield from merged(
-        episode for name, slot in context.timeline.slots.items() for episode in _of(context, name, slot)
-    )
+    if updated := [(name, slot) for name, slot in context.timeline.slots.items() if slot.updates]:
+        yield from merged(episode for name, slot in updated for episode in _of(context, name, slot))
 
 
 def _of(context: RuleContext, name: str, slot: Slot) -> Iterator[Episode]:

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
-from guardian.model.arns import Arn, is_arn
+from guardian.model.arns import Arn, is_arn, partition_of
 from guardian.model.calls import Call
 
 HIDDEN = "HIDDEN_DUE_TO_SECURITY_REASONS"
@@ -23,7 +24,7 @@ def dig(value: object, *path: str) -> Any:
 
 
 def text(value: object, *path: str) -> str | None:
-    found = dig(value, *path)
+    found = dig(value, *path) if path else value
     return found if isinstance(found, str) and found and found != HIDDEN else None
 
 
@@ -91,18 +92,22 @@ def tags(value: object, *path: str) -> dict[str, str]:
 
 def origin(call: Call) -> Arn:
     """The call's own service, region and account, for making ARNs beside it."""
-    return Arn(call.partition, call.service, call.region, call.account, "")
+    return _origin(call.service, call.region, call.account, None)
 
 
-def home(call: Call, *spellings: str | None) -> Arn:
-    """Where the first ARN among `spellings` lies, or else the call's own origin.
+def home(call: Call, spelling: str | None) -> Arn:
+    """Where `spelling` lies if it is an ARN, or else the call's own origin.
 
     A call on another account's resource is logged in the caller's too, and only the ARN says whose it is.
     """
-    given = next((Arn.parse(each) for each in spellings if each and arn(each)), None)
-    if given is None or not (given.region and given.account):
-        return origin(call)
-    return given._replace(service=call.service, resource="")
+    return _origin(call.service, call.region, call.account, spelling)
+
+
+@lru_cache(maxsize=4096)
+def _origin(service: str, region: str, account: str, spelling: str | None) -> Arn:
+    if spelling and arn(spelling) and (given := Arn.parse(spelling)).region and given.account:
+        return Arn(given.partition, service, given.region, given.account, "")
+    return Arn(partition_of(region), service, region, account, "")
 
 
 def local_arn(call: Call, resource: str) -> str:

@@ -18,7 +18,7 @@ _DEEPEST_LIST = 3
 def every(value: object, path: str) -> list[Any]:
     """All that the path finds, in the order of its alternatives. An empty path finds the value itself."""
     found: list[Any] = []
-    for steps, is_list in _parsed(path):
+    for steps, is_list in _possible(path, tuple(value) if isinstance(value, dict) else None):
         here = [value]
         for step in steps:
             here = _under(here, step)
@@ -27,20 +27,23 @@ def every(value: object, path: str) -> list[Any]:
 
 
 def first(value: object, path: str) -> Any:
-    return next(iter(every(value, path)), None)
+    found = every(value, path)
+    return found[0] if found else None
 
 
 def texts(value: object, path: str) -> list[str]:
-    return [text for each in every(value, path) if (text := fields.text(each))]
+    found = every(value, path)
+    return found and [each for each in found if isinstance(each, str) and each not in ("", fields.HIDDEN)]
 
 
 def text(value: object, path: str) -> str | None:
-    return next(iter(texts(value, path)), None)
+    found = texts(value, path)
+    return found[0] if found else None
 
 
 def mentions(value: object, path: str) -> bool:
     """Is it there, or sent empty? That is how an update takes a setting away: `DeadLetterConfig: {}`."""
-    for steps, _ in _parsed(path):
+    for steps, _ in _possible(path, tuple(value) if isinstance(value, dict) else None):
         here, is_emptied = [value], False
         for step in steps:
             here = _under(here, step)
@@ -50,17 +53,26 @@ def mentions(value: object, path: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=1024)
-def _parsed(path: str) -> tuple[tuple[tuple[str, ...], bool], ...]:
-    return tuple(
-        (tuple(_plain(step) for step in each.removesuffix("[]").split(".") if step), each.endswith("[]"))
+@lru_cache(maxsize=4096)
+def _possible(path: str, keys: tuple[object, ...] | None) -> list[tuple[list[str], bool]]:
+    """The steps of each alternative that can begin at these keys, and whether it ends in a list.
+
+    A replay meets the same few sets of keys again and again, and most paths lead nowhere in them.
+    """
+    alternatives = (
+        ([_plain(step) for step in each.removesuffix("[]").split(".") if step], each.endswith("[]"))
         for each in path.split("|")
     )
+    return [
+        (steps, is_list)
+        for steps, is_list in alternatives
+        if keys is None or not steps or _leading_to(steps[0], keys)
+    ]
 
 
 @lru_cache(maxsize=4096)
 def _leading_to(step: str, keys: tuple[object, ...]) -> list[tuple[object, bool]]:
-    """The keys that match, or wrap a list. A replay meets the same few sets of keys again and again."""
+    """The keys that match, or wrap a list."""
     found = ((key, _plain(str(key)) == step) for key in keys)
     return [(key, is_match) for key, is_match in found if is_match or key in fields.LIST_WRAPPERS]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from guardian.model.calls import Call
-from guardian.model.facts import DRAINING, TEARDOWN, Fact, Gone, Set, Source, Statement, session_key
+from guardian.model.facts import DRAINING, TEARDOWN, Active, Fact, Gone, Set, Source, Statement, session_key
 from guardian.model.kinds import Catalog
 from guardian.services import holding
 from guardian.services.declare.resource import Resource
@@ -69,6 +69,18 @@ class Services:
             said += [(session, Set(TEARDOWN + self.catalog.key(arn), arn)) for arn in slow]
         facts = tuple(Fact(arn, call.at, says, source, received) for arn, says in said)
         return Meaning(facts, tuple(dict.fromkeys(touched)), source)
+
+    def interpret_all(self, calls: Iterable[Call]) -> Iterator[tuple[Call, Meaning]]:
+        """Saved calls: each once, oldest first."""
+        activity: set[tuple[str, Active]] = set()
+        for call in sorted({call.id: call for call in calls}.values(), key=lambda call: (call.at, call.id)):
+            meaning = self.interpret(call, call.at)
+            # A role may be assumed all day long, and the first time says all there is to say.
+            active = {(fact.resource, fact.says) for fact in meaning.facts if isinstance(fact.says, Active)}
+            if active and active <= activity:
+                continue
+            activity |= active
+            yield call, meaning
 
 
 def _with_deletes(service: Service, catalog: Catalog) -> Service:

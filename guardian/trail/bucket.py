@@ -16,7 +16,7 @@ from guardian.model.times import iso
 from guardian.trail import limits
 from guardian.trail.layout import is_log_name
 from guardian.trail.stream import CHUNK, read_stream
-from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, merge
+from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, gathering, merge
 
 THREADS = 8
 _IN_MEMORY = 4 * limits.MB
@@ -65,16 +65,15 @@ class Bucket:
     def read(self, keys: list[str], progress: Progress | None = None) -> Trail:
         """The trail also has all that could not be listed."""
         trails = []
-        for done, (key, download) in enumerate(self.downloads(keys), 1):
-            try:
-                with download.result() as file:
-                    trails.append(
-                        read_stream(self.url(key), iter(partial(file.read, CHUNK), b""), self._scope)
-                    )
-            except AwsError as error:
-                self.unread.append(f"{self.url(key)} was not read: {error}")
-            if progress:
-                progress(done, len(keys))
+        with gathering(self._scope) as scope:
+            for done, (key, download) in enumerate(self.downloads(keys), 1):
+                try:
+                    with download.result() as file:
+                        trails.append(read_stream(self.url(key), iter(partial(file.read, CHUNK), b""), scope))
+                except AwsError as error:
+                    self.unread.append(f"{self.url(key)} was not read: {error}")
+                if progress:
+                    progress(done, len(keys))
         return merge([*trails, Trail(unread=_capped(self.unread, self.url(self.prefix)))])
 
     def keys(self, prefix: str, unless: Callable[[str], bool] = lambda _: False) -> Iterator[str]:

@@ -24,6 +24,7 @@ _PAGES = frozenset({"records", "events", "logevents", "results", "rows", "hits",
 _LIKE_A_RECORD = re.compile(r'(?i)"event_?(?:version|name)\\*"|\bevent_?name\s*=')
 _BASE64 = re.compile(r"(?:H4sI|eyJ|ew[o0])[A-Za-z0-9+/]+=*")  # gzip, `{"`, or `{` and a line break
 _NEEDED_COLUMNS = ("errorCode", "responseElements")
+_OBJECT_OR_NULL = dict | None
 _DECODER = json.JSONDecoder(parse_int=str)
 _UNFINISHED = ("scheduled", "queued", "running", "timeout", "timed_out", "cancelled", "failed")
 
@@ -165,9 +166,9 @@ def is_plain(record: dict[str, Any]) -> bool:
     """Is it a record just as CloudTrail writes it?"""
     return (
         isinstance(record.get("eventName"), str)
-        and isinstance(record.get("requestParameters", ""), dict | None)
-        and isinstance(record.get("responseElements"), dict | None)
-        and isinstance(record.get("serviceEventDetails"), dict | None)
+        and isinstance(record.get("requestParameters", ""), _OBJECT_OR_NULL)
+        and isinstance(record.get("responseElements"), _OBJECT_OR_NULL)
+        and isinstance(record.get("serviceEventDetails"), _OBJECT_OR_NULL)
         and isinstance(record.get("userIdentity"), dict)
     )
 

@@ -76,7 +76,7 @@ def why_incomplete(event: object, call: Call) -> str | None:
         value = record.get(field)
         if not value and field.lower() in flattened:
             return f"its {field} were flattened into separate fields. Export the whole record"
-        if not isinstance(value, dict | None) and value != HIDDEN:
+        if not isinstance(value, dict) and value not in (None, HIDDEN):
             return f"its {field} are not a JSON object. Export the whole record (in Lake, select eventJson)"
     if _has_lost_case(tuple(call.request)):
         return "the names in its requestParameters have lost their capitals. Export the record as it came"
@@ -218,7 +218,10 @@ def _required(field: str, *candidates: object) -> str:
 
 
 def _matching(field: str, shape: re.Pattern[str], *candidates: object) -> str:
-    return _required(field, *(c for c in candidates if isinstance(c, str) and shape.fullmatch(c)))
+    for candidate in candidates:
+        if isinstance(candidate, str) and shape.fullmatch(candidate):
+            return candidate
+    raise BadRecord(f"it has no usable {field}")
 
 
 def _time(field: str, *candidates: object) -> float:

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Sequence
+from typing import Any
 
 from guardian.model.calls import Call
 from guardian.model.times import HOUR, iso
@@ -141,15 +143,14 @@ class Tally:
             self.keep(event)
 
 
-def _is_too_deep(*values: object) -> bool:
-    level = list(values)
+def _is_too_deep(*values: dict[str, Any]) -> bool:
+    level: Sequence[Any] = values
     for _ in range(limits.NESTING):
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if isinstance(child, (dict, list))
         ]
         if not level:
             return False

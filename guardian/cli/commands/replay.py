@@ -1,7 +1,6 @@
 """guardian replay"""
 
 import time
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -15,13 +14,12 @@ from guardian.cli.options import FailOnOption, Format, FormatOption, RecordOptio
 from guardian.cli.organization import AccountsOption, account_ids
 from guardian.cli.progress import progress_bar
 from guardian.cli.sources import AthenaOptions, Sources
-from guardian.engine import replay as recorded
 from guardian.engine import unrecorded
-from guardian.engine.replay import ReplayResult
+from guardian.engine.replay_result import ReplayResult
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.times import DAY, iso, parse_time
 from guardian.settings import Settings
-from guardian.store.spool import temporary_spool
+from guardian.store.spool import Spool, temporary_spool
 from guardian.store.sqlite import SqliteStore
 from guardian.trail.trail import Trail
 
@@ -67,8 +65,8 @@ def replay(
         for run in sources.athena_runs(configured, services.enabled(configured.services).wanted, None):
             print(*(f"{statement};" for statement in run.statements()), sep="\n\n")
         return
-    with rare_collections():
-        trail, outcome = _judge(sources, configured, db)
+    with rare_collections(), temporary_spool() as spool:
+        trail, outcome = _record(sources, configured, spool, db) if db else _judge(sources, configured, spool)
     outcome = outcome.within(sources.accounts)
     problems = [*trail.problems, *outcome.problems]
     output.warn([*problems, *trail.unread])
@@ -97,20 +95,28 @@ def replay(
     raise typer.Exit(int(output.fails(outcome.findings, fail_on)))
 
 
-def _judge(sources: Sources, settings: Settings, db: Path | None) -> tuple[Trail, ReplayResult]:
+def _judge(sources: Sources, settings: Settings, spool: Spool | None) -> tuple[Trail, ReplayResult]:
     switches, settling = dict(settings.services), settings.settling_seconds
     enabled = services.enabled(switches)
-    with SqliteStore(db) if db else nullcontext() as store, temporary_spool() as spool:
-        if store:
-            sink = partial(recorded.spool_calls, spool) if spool else None
-            trail = sources.read(settings, enabled.wanted, sink)
-            calls = recorded.spooled_calls(spool) if spool else trail.calls
-            last, latest = trail.last or 0, time.time() + DAY
-            return trail, recorded.replay(store, enabled, calls, last=last, settling=settling, latest=latest)
-        sink = partial(unrecorded.spool_facts, spool, switches) if spool else None
-        trail = sources.read(settings, enabled.wanted, sink)
-        last = trail.last or 0
-        if not spool:
-            return trail, unrecorded.replay(enabled, trail.calls, last=last, settling=settling)
-        with progress_bar("Judging") as bar:
-            return trail, unrecorded.replay_spool(spool, switches, last=last, settling=settling, progress=bar)
+    sink = partial(unrecorded.spool_facts, spool, switches) if spool else None
+    trail = sources.read(settings, enabled.wanted, sink)
+    last = trail.last or 0
+    if not spool:
+        return trail, unrecorded.replay(enabled, trail.calls, last=last, settling=settling)
+    with progress_bar("Judging") as bar:
+        return trail, unrecorded.replay_spool(spool, switches, last=last, settling=settling, progress=bar)
+
+
+def _record(
+    sources: Sources, settings: Settings, spool: Spool | None, db: Path
+) -> tuple[Trail, ReplayResult]:
+    from guardian.engine import replay as recorded  # Only `--db` needs the judge and its tables.
+
+    enabled, settling = services.enabled(settings.services), settings.settling_seconds
+    with SqliteStore(db) as store:
+        trail = sources.read(
+            settings, enabled.wanted, partial(recorded.spool_calls, spool) if spool else None
+        )
+        calls = recorded.spooled_calls(spool) if spool else trail.calls
+        last, latest = trail.last or 0, time.time() + DAY
+        return trail, recorded.replay(store, enabled, calls, last=last, settling=settling, latest=latest)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from guardian.model.facts import VERSION
+from guardian.model.facts import RELEASE, RESERVE, VERSION
 from guardian.model.findings import Rule
 from guardian.rules.episode import Episode, RuleContext, merged
 from guardian.rules.left_behind import dropped, followers, routes, stranded, unpublished
@@ -12,11 +12,11 @@ from guardian.rules.spec import RuleSpec
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
     yield from followers.episodes(context)
-    releases = Releases(context)
-    if releases.in_order:
+    if context.timeline.family(RELEASE) and (releases := Releases(context)).in_order:
         yield from unpublished.episodes(context)
         yield from merged(routes.episodes(context, releases))
-        yield from merged([*stranded.episodes(context, releases), *dropped.episodes(context, releases)])
+        if context.timeline.family(RESERVE):
+            yield from merged([*stranded.episodes(context, releases), *dropped.episodes(context, releases)])
 
 
 SPEC = RuleSpec(rule=Rule.LEFT_BEHIND, episodes=episodes, watched_slot=VERSION)

@@ -72,14 +72,22 @@ class Named(Kind):
             return list(filter(None, [self._built([], near)]))
         if not values:
             return []
-        before = [_name_in(values, *each.partition("=")[::2]) for each in self._paths[:-1]]
-        found = (
-            self._built([*before, given], near) if before and not is_arn(given) else self.named(given, near)
-            for given in paths.texts(values, path or self._paths[-1])
-        )
-        arns = list(dict.fromkeys(filter(None, found)))
+        last = path or self._paths[-1]
+        given = paths.texts(values, last)
+        if not given:
+            return []
+        before = tuple([_name_in(values, *each.partition("=")[::2]) for each in self._paths[:-1]])
+        arns = self._all_named(before, tuple(given), near)
         # The alternatives of a path are spellings of one resource, unless it ends in a list.
-        return arns if (path or self._paths[-1]).endswith("[]") else arns[:1]
+        return list(arns if last.endswith("[]") else arns[:1])
+
+    @lru_cache(maxsize=4096)  # noqa: B019
+    def _all_named(self, before: tuple[str, ...], given: tuple[str, ...], near: Arn) -> tuple[str, ...]:
+        found = (
+            self._built([*before, each], near) if before and not is_arn(each) else self.named(each, near)
+            for each in given
+        )
+        return tuple(dict.fromkeys(filter(None, found)))
 
     def _built(self, names: list[str], near: Arn) -> str | None:
         if len(names) != len(self._paths) or not all(map(self._is_name, names)):

@@ -87,9 +87,12 @@ class Resource(Named):
     def handler(self, *meanings: Meaning) -> Handler:
         def handle(call: Call) -> Said:
             for arn in self.in_call(call):
-                said = (each for says in meanings for each in says(call, arn))
-                pairs = (each if isinstance(each, tuple) else (arn, each) for each in said)
-                yield from {(about, says.slot): (about, says) for about, says in pairs}.values()
+                last_word: dict[tuple[str, str], tuple[str, Statement]] = {}
+                for meaning in meanings:
+                    for each in meaning(call, arn):
+                        about, says = each if isinstance(each, tuple) else (arn, each)
+                        last_word[about, says.slot] = about, says
+                yield from last_word.values()
 
         return handle
 
@@ -100,7 +103,7 @@ class Resource(Named):
             return self.all_in([call.response, call.request], near)
         told = self.all_in(call.response, near)
         # A call on another account's resource is logged in the caller's too. Only an ARN says whose it is.
-        asked = self.all_in(call.request, fields.home(call, *told[:1]))
+        asked = self.all_in(call.request, fields.home(call, told[0]) if told else near)
         is_fuller = len(asked) == len(told) == 1 and told[0].lower() != asked[0].lower()
         return told if not asked or (is_fuller and self.key(asked[0]) == self.key(told[0])) else asked
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -93,7 +94,12 @@ def _version(document: str | None) -> str | None:
 
 
 def _trust(policy: object) -> tuple[Set, ...]:
-    document = canonical(policy)
+    return _trust_in(canonical(policy))
+
+
+@lru_cache(maxsize=256)
+def _trust_in(document: str | None) -> tuple[Set, ...]:
+    """Kept, since most of an account's roles have one of a few trust policies."""
     trust = Set(TRUST, _version(document), _trusted_providers(document), document=document)
     roles = _trusted_roles(document)
     return (trust, Set(_TRUSTED_ROLES, None, roles, document=document)) if roles else (trust,)

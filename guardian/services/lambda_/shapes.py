@@ -51,8 +51,8 @@ def function_named(given: str | None, near: Arn) -> tuple[str | None, str | None
     match = _FUNCTION_NAME.fullmatch(given or "")
     if match is None:
         return None, None
-    home = near._replace(region=match["region"] or near.region, account=match["account"] or near.account)
-    return home.sibling(f"function:{match['name']}"), match["qualifier"]
+    region, account = match["region"] or near.region, match["account"] or near.account
+    return f"arn:{near.partition}:lambda:{region}:{account}:function:{match['name']}", match["qualifier"]
 
 
 def function_of(arn: str) -> str:
@@ -103,11 +103,11 @@ def reserve(function: str, qualifier: str | None, config: object) -> list[Set]:
 
 
 def _unqualified(given: str, near: Arn) -> str | None:
-    return function_named(given, near._replace(service="lambda"))[0]
+    return function_named(given, near)[0]
 
 
 def _qualified(given: str, near: Arn) -> str | None:
-    function, qualifier = function_named(given, near._replace(service="lambda"))
+    function, qualifier = function_named(given, near)
     return f"{function}:{qualifier}" if function and qualifier not in (None, LATEST) else None
 
 
