@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from guardian import services
+from guardian.model.traits import SlowUpdates
 from guardian.services import holding
 
 PAGE = Path(__file__).parents[1] / "docs" / "coverage.md"
@@ -40,7 +41,7 @@ def _row(service, by_name):
     cells = (
         [f"`{service.name}`"],
         _references(service, by_name),
-        (f"{kind.name}: {kind.updates}" for kind in service.kinds if kind.updates),
+        (f"{kind.name}: {slow.followed}" for kind in service.kinds if (slow := kind.trait(SlowUpdates))),
         (f"`{action}`" for action in sorted(actions)),
         ["replay only" if service.is_replay_only else "yes"],
         sorted(operation for name, operation in holding.DENIED if name == service.name),

@@ -82,14 +82,14 @@ def earlier(engine: Engine, arn: str, explained: Sequence[RuleAnswer]) -> list[s
 
 def _contexts(context: RuleContext) -> Iterator[RuleContext]:
     """A function's findings are mostly on its role, and an alias's are judged with its function."""
-    graph, key, owner = context.graph, context.key, context.timeline.kind.owner
+    graph, key, owner = context.graph, context.key, context.graph.catalog.owner(context.key)
 
     def about(other: str, view: Graph) -> RuleContext:
         return RuleContext(view, other, context.now, context.settling)
 
     yield context
     if owner:
-        yield about(graph.catalog.key(owner(key)), graph)
+        yield about(owner, graph)
     yield from (about(target, graph.among(target, {key: target})) for target in graph.reach(key))
 
 

@@ -9,7 +9,8 @@ from guardian.check.verdicts import SETTLING, CheckVerdict, verdicts
 from guardian.engine.evaluation import STEP
 from guardian.model.arns import Arn
 from guardian.model.facts import VERSION
-from guardian.model.kinds import Catalog, Kind, Trait
+from guardian.model.kinds import Catalog, Kind
+from guardian.model.traits import FollowsLeader, OutlastsFollowers
 from guardian.services.registry import Services
 
 if TYPE_CHECKING:
@@ -55,11 +56,11 @@ def _is_leader(removal: Effect) -> bool:
     """A mapping follows its table's stream without using the table. A cluster's node groups go before it."""
     kind = removal.transition.declared.kind
     has_version = any(slot == VERSION for _, slot in removal.transition.before.said)
-    return has_version and not (kind.has(Trait.OUTLASTS_FOLLOWERS) or kind.lag)
+    return has_version and not (kind.has(OutlastsFollowers) or kind.has(FollowsLeader))
 
 
 def _followers(catalog: Catalog, aws: "BotoAws", leaders: list[str]) -> Iterator[str]:
     for region in {Arn.parse(arn).region for arn in leaders}:
         for kind in catalog.kinds:
-            if kind.lag and kind.discover and not kind.container:
+            if kind.has(FollowsLeader) and kind.discover and not kind.container:
                 yield from kind.discover(aws, region)

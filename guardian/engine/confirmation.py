@@ -9,6 +9,7 @@ from guardian.graph.freshness import FRESH
 from guardian.graph.reach import Use
 from guardian.model.facts import EXISTENCE, Seen
 from guardian.model.times import DAY, HOUR, MINUTE, NEVER
+from guardian.model.traits import VersionOf
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, RuleContext
 
@@ -25,7 +26,7 @@ def to_keep_current(engine: Engine, context: RuleContext) -> bool:
     if _under_way_since(context) < NEVER:
         return True
     # A Lambda version never changes, so the call that published it has said all that a read could.
-    is_described = timeline.kind.owner is not None and bool(timeline.links())
+    is_described = timeline.kind.has(VersionOf) and bool(timeline.links())
     is_known = is_described or timeline.absence or (timeline.incarnation and timeline.incarnation.was_read)
     return not is_known and next(context.graph.uses_at(context.key, context.now), None) is not None
 

@@ -115,8 +115,8 @@ def conclusions(evaluations: Iterable[Evaluation], facts: Iterable[Fact]) -> lis
 def watched_by(context: RuleContext) -> set[str]:
     """What its verdict rests on besides what it uses: an image's repository, a node group's cluster."""
     # An alias that has gone is a finding of its own only while its function exists.
-    graph, key, timeline = context.graph, context.key, context.timeline
-    owner = graph.catalog.key(timeline.kind.owner(key)) if timeline.kind.owner and timeline.absence else None
+    graph, key = context.graph, context.key
+    owner = graph.catalog.owner(key) if context.timeline.absence else None
     return {each for each in (graph.container(key), leader_of(context), owner) if each and each != key}
 
 

@@ -24,6 +24,7 @@ from guardian.model.findings import Severity
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER, Clock
+from guardian.model.traits import ListedWithRoles
 from guardian.services.iam import ROLE
 from guardian.services.registry import Services
 from guardian.store.sqlite import SqliteStore
@@ -195,7 +196,7 @@ class LiveAccount:
         is_advisory = bool(references) and all(
             it.loss and it.loss.severity is not Severity.CRITICAL for it in references
         )
-        return kind.survey is not None and (targets <= {ROLE} or (is_advisory and not self._is_thorough))
+        return kind.has(ListedWithRoles) and (targets <= {ROLE} or (is_advisory and not self._is_thorough))
 
     def _leads_on(self, arn: str, kinds: Collection[str]) -> bool:
         """Does its entry in a list name one of these kinds, as a parameter's may name a key's alias?"""
@@ -226,8 +227,8 @@ class LiveAccount:
                 }
                 self._listed |= entries
                 return {arn: set(map(self.catalog.key, _targets(it))) for arn, it in entries.items()}
-            if is_surveyed and kind.survey:
-                surveyed = kind.survey(self._aws, region)
+            if is_surveyed and (listed := kind.trait(ListedWithRoles)):
+                surveyed = listed.survey(self._aws, region)
                 return {arn: set(map(self.catalog.key, used)) for arn, used in surveyed.items()}
             return dict.fromkeys(kind.discover(self._aws, region) if kind.discover else ())
 

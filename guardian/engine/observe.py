@@ -23,10 +23,11 @@ from guardian.model.facts import (
     Statement,
     VersionRequested,
 )
-from guardian.model.kinds import Hints, Kind, Reading, Trait
+from guardian.model.kinds import Hints, Kind, Reading
 from guardian.model.placeholders import is_placeholder
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER
+from guardian.model.traits import OutlastsTargets
 from guardian.rules.left_behind.unpublished import deploys
 from guardian.store import resources, timers
 from guardian.store.codec import decode, encode
@@ -143,15 +144,11 @@ def _was_never_found(graph: Graph, key: str) -> bool:
 
 def _has_target_returned(graph: Graph, timeline: Timeline) -> bool:
     """Once a target is back, an unchanged read is news: it shows that a mapping or trust policy works."""
-    if not timeline.kind.has(Trait.OUTLASTS_TARGETS):
+    if not timeline.kind.has(OutlastsTargets):
         return False
     last = max((fact.at for fact in timeline.facts if fact.is_read), default=NEVER)
-    owners = (
-        (graph.catalog.kind(link.arn).owner or str)(link.arn)
-        for link in timeline.links()
-        if link.end == NEVER
-    )
-    targets = (graph.timeline(graph.catalog.key(arn)).incarnations for arn in owners)
+    held = (link.target for link in timeline.links() if link.end == NEVER)
+    targets = (graph.timeline(graph.catalog.owner(key) or key).incarnations for key in held)
     return any(incarnations and incarnations[-1].start + FRESH > last for incarnations in targets)
 
 

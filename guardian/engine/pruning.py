@@ -20,6 +20,7 @@ from guardian.model.facts import (
     VersionRequested,
 )
 from guardian.model.times import ALWAYS, DAY, HOUR, NEVER
+from guardian.model.traits import Copied
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, RuleContext, Standing
 from guardian.rules.left_behind.unpublished import deploys
@@ -40,7 +41,7 @@ def superseded(
     facts = context.graph.facts(context.key)
     going = [episode for episode in episodes if not episode.is_over(context.now)]
     # A user that the rules were not shown may need any fact, such as the task definition that it copied.
-    is_partial = scope.due < NEVER or (scope.crowd is not None and context.timeline.kind.copied)
+    is_partial = scope.due < NEVER or (scope.crowd is not None and context.timeline.kind.has(Copied))
     if is_partial or not (engine.is_deployed and facts):
         return [], NEVER
     if (kept_until := _restorable_until(context, episodes)) > context.now:
@@ -120,7 +121,7 @@ def _existence(past: Timeline) -> Iterator[Fact]:
 
 def _copies(context: RuleContext, past: Timeline) -> Iterator[Fact]:
     """The old definitions that users still run on, as an endpoint does on a config that was replaced."""
-    if not past.kind.copied:
+    if not past.kind.has(Copied):
         return
     for bound in {use.bound for use in context.graph.uses(context.key)}:
         if incarnation := past.incarnation_at(bound):

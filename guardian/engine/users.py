@@ -17,6 +17,7 @@ from guardian.graph.spans import Span
 from guardian.model.crowds import Crowd, Headcount
 from guardian.model.findings import LIST_CAP, Rule
 from guardian.model.times import NEVER, epoch
+from guardian.model.traits import Copied
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, RuleContext
 from guardian.rules.in_use import remaining
@@ -88,7 +89,7 @@ def _needed_at(context: RuleContext, faults: _Faults, partition: Partition) -> f
     """
     last, spans = partition.last_evaluation, [(rule, each) for rule in faults for each in faults[rule]]
     # A user's copy of an endpoint config can turn out to differ with no change in the fault.
-    if last.findings or last.pending or partition.news or context.timeline.kind.copied:
+    if last.findings or last.pending or partition.news or context.timeline.kind.has(Copied):
         return context.now
     if not all(SPECS[rule].settles and each.end == NEVER for rule, each in spans):
         return context.now

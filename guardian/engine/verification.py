@@ -8,7 +8,7 @@ from guardian.engine.observe import Observation, can_read, observe
 from guardian.graph.reach import Use
 from guardian.model.arns import Arn
 from guardian.model.facts import FOLLOWER
-from guardian.model.kinds import Trait
+from guardian.model.traits import OutlastsFollowers
 
 Reader = Callable[[Sequence[str]], Iterable[Observation]]
 """Reads ARNs, in any order. It may stop early, when its time is up."""
@@ -53,7 +53,7 @@ class Verifier:
         """The slots that reads must show, each with its resource's key."""
         catalog, account = self._engine.catalog, Arn.parse(use.workload).account
         yield use.workload, use.links[0].opened.says.slot
-        if catalog.kind(use.workload).has(Trait.OUTLASTS_FOLLOWERS):
+        if catalog.kind(use.workload).has(OutlastsFollowers):
             yield use.workload, FOLLOWER
         for step, onward in pairwise(use.links):
             # With an event lost, any step between may lead somewhere other than the record says.

@@ -12,6 +12,7 @@ from guardian.model.findings import LIST_CAP, Evidence, Finding, Rule, Severity,
 from guardian.model.kinds import Kind
 from guardian.model.losses import advice_for
 from guardian.model.times import iso
+from guardian.model.traits import VersionOf
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, RuleContext, sentence
 
@@ -36,7 +37,7 @@ def opened_at(episode: Episode) -> str:
 
 
 def describe(context: RuleContext, episode: Episode, *, identifier: str, is_harm: bool) -> Finding:
-    sufferers = (context.graph.catalog.kind(use.sufferer).reported_as(use.sufferer) for use in episode.uses)
+    sufferers = (context.graph.catalog.reported_as(use.sufferer) for use in episode.uses)
     affected = list(dict.fromkeys([*episode.affected, *sufferers]))
     advice = _advice(context, episode)
     is_over = episode.is_over(context.now)
@@ -51,7 +52,7 @@ def describe(context: RuleContext, episode: Episode, *, identifier: str, is_harm
         if is_harm
         else Severity.INFO,
         status=Status.RESOLVED if is_over else Status.OPEN,
-        resource=context.graph.catalog.kind(episode.resource).reported_as(episode.resource),
+        resource=context.graph.catalog.reported_as(episode.resource),
         affected=tuple(affected[:LIST_CAP]),
         affected_total=len(affected),
         account=where.account or Arn.parse(affected[0]).account,
@@ -111,7 +112,8 @@ def _advice(context: RuleContext, episode: Episode) -> list[Advice]:
     for use in episode.uses if episode.variant is not Variant.EMPTIED else ():
         if use.end >= episode.end:
             sufferer = catalog.kind(use.sufferer)
-            owner = sufferer.owner(use.sufferer) if sufferer.owner else use.workload
+            version = sufferer.trait(VersionOf)
+            owner = version.owner(use.sufferer) if version else use.workload
             adviser = use.sufferer if sufferer.advise else owner
             by_kind.setdefault((catalog.kind(adviser), use.loss), []).append(use)
     advice = []

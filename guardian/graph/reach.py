@@ -19,6 +19,7 @@ from guardian.model.facts import PAUSED, Cleared, Exists, Fact, Gone, Seen, Set
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Catalog, Reference
 from guardian.model.times import NEVER
+from guardian.model.traits import Copied, NamedAsSufferer, VersionOf
 
 
 class Known(Protocol):
@@ -196,7 +197,7 @@ class Graph:
 
     def _walk_on(self, use: Use) -> Iterator[Use]:
         target = self.timeline(use.target)
-        owner = self.catalog.key(target.kind.owner(use.target)) if target.kind.owner else None
+        owner = self.catalog.owner(use.target)
         if owner in (None, use.workload):
             yield from self._walk(use, target)
             return
@@ -207,7 +208,8 @@ class Graph:
             yield from self._walk(replace(use, start=span.start, end=span.end, closed=closed), target)
 
     def _walk(self, so_far: Use, here: Timeline) -> Iterator[Use]:
-        is_copy = here.kind.copied and bool(so_far.links) and not so_far.links[-1].follows
+        is_copy = bool(so_far.links) and here.kind.has(Copied) and not so_far.links[-1].follows
+        suffers = here.kind.has(NamedAsSufferer)
         passed = {so_far.workload, *(link.target for link in so_far.links)}
         when = (so_far.bound, so_far.bound) if is_copy else (so_far.start, so_far.end)
         for link in here.links_touching(*when):
@@ -224,10 +226,10 @@ class Graph:
             target = self.catalog.kind(link.target)
             reference = here.kind.reference(link.opened.says.slot, target)
             # A key's alias only leads on, so the harm is that of the reference to the alias.
-            inherited = None if here.kind.guarded or here.kind.runs else so_far.loss
+            inherited = None if here.kind.guarded or suffers else so_far.loss
             use = Use(
                 so_far.workload,
-                so_far.path[-1] if here.kind.runs else so_far.sufferer,
+                so_far.path[-1] if suffers else so_far.sufferer,
                 (*so_far.path, link.arn),
                 (*so_far.links, link),
                 so_far.bound if is_copy and not link.binds else link.bound,
@@ -237,7 +239,7 @@ class Graph:
                 reference.loss if reference and reference.loss else inherited,
             )
             yield from self._outside_rollouts(use) if reference and reference.only_at_start else [use]
-            if not link.only and (reference is None or reference.leads_on or target.owner):
+            if not link.only and (reference is None or reference.leads_on or target.has(VersionOf)):
                 yield from self._walk_on(use)
 
     def _outside_rollouts(self, use: Use) -> Iterator[Use]:

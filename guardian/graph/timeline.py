@@ -28,8 +28,9 @@ from guardian.model.facts import (
     Tagged,
     UpdateStarted,
 )
-from guardian.model.kinds import Catalog, Trait
+from guardian.model.kinds import Catalog
 from guardian.model.times import ALWAYS, NEVER, epoch
+from guardian.model.traits import RollsOutWhenMade
 
 T = TypeVar("T", bound=Statement)
 
@@ -296,9 +297,7 @@ class Timeline:
             case Implied():
                 slot.imply(fact, says, unseen_since=incarnation.start)
             case Seen():
-                if self.kind.has(Trait.ROLLS_OUT_WHEN_MADE) and _is_failed_create(
-                    incarnation, slot, fact, says
-                ):
+                if self.kind.has(RollsOutWhenMade) and _is_failed_create(incarnation, slot, fact, says):
                     says = replace(says, state="down")
                 _note_health(incarnation, slot, fact, says)
                 slot.see(fact, says, unseen_since=unseen_since)

@@ -100,7 +100,7 @@ class Gone(_Statement, frozen=True, omit_defaults=True, kw_only=True):
     final_at: float | None = None
     """Until when it can be undone."""
     yields: bool = False
-    """It only let go of what it refers to. If that is deleted next, the finding is that one's."""
+    """An instance profile only let go of its role. If the role is deleted next, the finding is the role's."""
 
 
 class Set(_Statement, frozen=True, omit_defaults=True):
@@ -113,7 +113,7 @@ class Set(_Statement, frozen=True, omit_defaults=True):
     """The ARN of what the slot stands for, if it has one: an alias, an add-on."""
     document: str | None = None
     keeps_value: bool = False
-    """The value stays, with the reference that it names. `refs` replace only the others."""
+    """The value stays with its reference, and `refs` replace the rest, as when an alias gets new weights."""
     needs_old: bool = False
     """It leaves the old target only if that works: a secret cannot be re-encrypted from a disabled key."""
 
@@ -139,8 +139,9 @@ class UpdateStarted(_Statement, tag="Asked", frozen=True, omit_defaults=True):
     exact: bool = False
     """Settling on any other value is a failure, even where AWS reports none."""
     only_if_set: bool = False
+    """It means nothing for an empty slot: moving an alias warms a version only if it has concurrency."""
     renews: bool = False
-    """It binds anew to whatever the slot holds."""
+    """It binds anew to whatever the slot holds, as ECS's `forceNewDeployment` does."""
     keeps: str | None = None
     """The slot's references into this service stay: UpdateService need not repeat the target groups."""
 

@@ -1,10 +1,10 @@
 """How a service describes its resources to the graph, the rules and the engine."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from enum import Enum, Flag, auto
 from functools import cache, cached_property, lru_cache
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -15,11 +15,13 @@ from guardian.model.errors import Unreadable
 from guardian.model.facts import Gone, Seen, Statement, UpdateStarted, VersionRequested
 from guardian.model.findings import Rule, Severity
 from guardian.model.reading import Aws, surprises_as_unknown
-from guardian.model.times import HOUR, MINUTE
+from guardian.model.traits import ReportedAs, Trait, VersionOf
 
 Said = Iterator[tuple[str, Statement]]
 """Statements, each with the ARN that it is about."""
 Handler = Callable[[Call], Said]
+
+T = TypeVar("T", bound=Trait)
 
 _LONGEST_ARN = 1024
 
@@ -57,39 +59,13 @@ class Hints(Struct, frozen=True):
     newest_release: bool = False
     """Find the newest published version, even if no rule needs it."""
     never_found: frozenset[str] = frozenset()
-    """What it refers to inside a container, that reads find missing and that nothing has ever shown there."""
+    """What it refers to inside a container, such as a function's image, that reads never found."""
     is_known: bool = False
     """This is not the first that Guardian hears of it."""
 
 
-class Lag(Enum):
-    NONE = auto()
-    TOLERABLE = auto()
-    HARMFUL = auto()
-
-
 def last_segment(arn: str) -> str:
     return arn.rpartition("/")[2].rpartition(":")[2]
-
-
-class Trait(Flag):
-    """A behaviour of AWS that only one or two kinds have."""
-
-    NONE = 0
-    OUTLASTS_FOLLOWERS = auto()
-    """It can be deleted only after what follows it, so their delete may be the start of its own. EKS refuses
-    to delete a cluster that has node groups."""
-    OUTLASTS_TARGETS = auto()
-    """When its target is deleted and made again, only a read shows how it has fared. Lambda may disable a
-    mapping, and IAM leaves the old role's id in a trust policy."""
-    NEEDS_ACCESS = auto()
-    """It sends to its targets as an AWS service, which their ACCESS policy must allow, as a rule does to a
-    queue."""
-    ROLLS_OUT_WHEN_MADE = auto()
-    """Its state events tell of its creation in the words of an update, as an ECS service's deployments do."""
-    IS_NAME = auto()
-    """A name for another resource, as an ECR tag is for an image. Deleting it matters only if we never saw
-    which image it named."""
 
 
 @dataclass(frozen=True)
@@ -146,44 +122,27 @@ class Kind:
     """Maps every spelling of one resource's ARN to the same text."""
     label: Callable[[str], str] | None = None
     """Names one in a sentence. By default, the noun and the ARN's last segment."""
-    reported_as: Callable[[str], str] = str
-    """The real ARN that findings give, for a part that has none."""
+    container: Callable[[str], str] | None = None
+    """The ARN of what takes it along when deleted."""
+    traits: tuple[Trait, ...] = ()
 
     # When it is live, and what its loss does.
     workload: bool = False
     """It is live for as long as it exists."""
     idle_after: float | None = None
     """It is live for this long after each use."""
-    runs: bool = False
-    """It is no workload by itself, but is named as the sufferer when a workload reaches harm through it."""
     guarded: bool = True
     """Deleting it harms all its users, and not only those whose reference has a `Loss`."""
-    copied: bool = False
-    """A user takes a copy of its definition when it binds, and sees no later change."""
-    traits: Trait = Trait.NONE
-    container: Callable[[str], str] | None = None
-    """The ARN of what takes it along when deleted."""
-    owner: Callable[[str], str] | None = None
-    """The ARN of the workload that it is a version of. It runs only while that exists."""
-    cached_by: Callable[[str], Iterable[str]] = lambda _arn: ()
-    """The ARNs of the caches that would fetch it again if it went, and if they exist."""
 
-    # What it uses, and its updates.
+    # What it uses.
     references: tuple[Reference, ...] = ()
     uses: tuple[str, ...] = ()
     """The names of the kinds that it can refer to."""
-    updates: str | None = None
-    """Which of its updates are followed, in words, for the coverage table."""
-    usual_update: float = HOUR
-    usual_delete: float = 20 * MINUTE
-    """How long a slow delete is taken to last, where nothing shows its end."""
 
     # Live reads.
     read: Callable[[Aws, str, Hints], Reading] | None = None
     discover: Callable[[Aws, str], Iterator[str]] | None = None
     """Lists a region's ARNs."""
-    survey: Callable[[Aws, str], Mapping[str, Collection[str]]] | None = None
-    """Lists a region's ARNs, each with every role that it might use, so that the gate reads only a few."""
     inventory: Callable[[Aws, str], Iterator[tuple[str, Reading]]] | None = None
     """Lists a region's ARNs, each with what a read would show, where AWS's list tells that much."""
     actions: tuple[str, ...] = ()
@@ -192,13 +151,7 @@ class Kind:
     action_resources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Narrows an action to these ARN patterns. The rest apply to every resource."""
 
-    # Versions, and advice.
-    misfit: Callable[[VersionRequested, Mapping[str, str]], str | None] | None = None
-    """Why a request's version cannot fit, given what the slots held; LEADER holds the leader's version."""
-    lag: Callable[[str, str | None], Lag] | None = None
-    """How bad it is to be on one version while the leader is on another, or (None) is gone."""
-    lag_of_parts: Mapping[str, Callable[[str, str | None], Lag]] = field(default_factory=dict)
-    """The same by slot, for parts that must keep up with its own VERSION, as a cluster's add-ons must."""
+    # Advice.
     advise: Callable[[Harm], Advice | None] | None = None
     """Words a harm that it suffers, unless a reference's `Loss` does."""
     remedy: Fix | Callable[[Harm, str, Severity], Advice] | None = None
@@ -212,8 +165,15 @@ class Kind:
     def can_be_live(self) -> bool:
         return self.workload or self.idle_after is not None
 
-    def has(self, trait: Trait) -> bool:
-        return trait in self.traits
+    def has(self, trait: type[Trait]) -> bool:
+        return trait in self._traits
+
+    def trait(self, trait: type[T]) -> T | None:
+        return self._traits.get(trait)
+
+    @cached_property
+    def _traits(self) -> dict[type[Trait], Any]:
+        return {type(each): each for each in self.traits}
 
     def handlers(self) -> Mapping[str, Handler]:
         """What calls say of it, by operation."""
@@ -291,6 +251,16 @@ class Catalog:
             return kind.label(arn)
         return f"{kind.name} {last_segment(arn) if kind is _UNKNOWN else kind.fields(arn)['name']}"
 
+    def reported_as(self, arn: str) -> str:
+        """The ARN that a finding gives for it."""
+        reported = self.kind(arn).trait(ReportedAs)
+        return reported.arn(arn) if reported else arn
+
+    def owner(self, arn: str) -> str | None:
+        """The key of the workload that it is a version of."""
+        version = self.kind(arn).trait(VersionOf)
+        return self.key(version.owner(arn)) if version else None
+
     def can_be_missed(self, kind: Kind) -> bool:
         """Could its loss harm any user?"""
         return kind.guarded or kind.name in self._missed
@@ -315,6 +285,6 @@ class Catalog:
 def _leads_through(user: Kind, steps: Iterable[Kind]) -> bool:
     for step in (step for step in steps if step.name in user.uses):
         declared = [each for each in user.references if each.is_to(step)]
-        if step.owner or not declared or any(each.leads_on for each in declared):
+        if step.has(VersionOf) or not declared or any(each.leads_on for each in declared):
             return True
     return False

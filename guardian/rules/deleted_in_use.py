@@ -10,8 +10,8 @@ from guardian.graph.timeline import Absence
 from guardian.model.advice import Variant
 from guardian.model.facts import GRANT, Cleared, Gone
 from guardian.model.findings import Rule
-from guardian.model.kinds import Trait
 from guardian.model.times import DAY, MINUTE, NEVER, iso
+from guardian.model.traits import Cached, IsName
 from guardian.rules.episode import Episode, RuleContext
 from guardian.rules.in_use import Fault, exposures, harms
 from guardian.rules.spec import RuleSpec
@@ -33,7 +33,7 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
             continue
         faults = _while_its_owner_exists(context, _fault(context, absence))
         exposed = [each for fault in faults for each in exposures(fault, uses)]
-        if context.timeline.kind.has(Trait.IS_NAME):
+        if context.timeline.kind.has(IsName):
             exposed = [each for each in exposed if not _is_past_name(context, absence, each.use)]
         yield from (_unless_cached(context, each) for each in harms(context, Rule.DELETED_IN_USE, exposed))
 
@@ -47,15 +47,17 @@ def _absences(context: RuleContext) -> list[Absence]:
 
 def _while_its_owner_exists(context: RuleContext, fault: Fault) -> Iterator[Fault]:
     """A deleted function is one finding, though its aliases go with it. A read may notice those first."""
-    graph, owner = context.graph, context.timeline.kind.owner
-    absences = graph.timeline(graph.catalog.key(owner(context.key))).absences if owner else []
+    owner = context.graph.catalog.owner(context.key)
+    absences = context.graph.timeline(owner).absences if owner else []
     start = max([fault.start, *(gone.end for gone in absences if overlap(gone, fault))])
     return iter([replace(fault, start=start)] if start < fault.end else [])
 
 
 def _unless_cached(context: RuleContext, episode: Episode) -> Episode:
     """A pull-through cache fetches a missing image again at the next pull, so its loss is only `info`."""
-    caches = tuple(map(context.graph.catalog.key, context.timeline.kind.cached_by(context.key)))
+    if (cached := context.timeline.kind.trait(Cached)) is None:
+        return episode
+    caches = tuple(map(context.graph.catalog.key, cached.by(context.key)))
     episode = replace(episode, watches=(*episode.watches, *caches))
     moment = min(episode.end, max(context.now, episode.start))
     if not any(covers(each, moment) for key in caches for each in context.graph.timeline(key).incarnations):
@@ -93,7 +95,7 @@ def _is_past_name(context: RuleContext, absence: Absence, use: Use) -> bool:
     is_resolved = any(
         overlap(other, use) and other.start <= absence.start
         for target, others in graph.reach(use.workload).items()
-        if graph.container(target) == container and not graph.catalog.kind(target).has(Trait.IS_NAME)
+        if graph.container(target) == container and not graph.catalog.kind(target).has(IsName)
         for other in others
     )
     has_moved = any(use.bound < link.start <= absence.start for link in context.timeline.links())

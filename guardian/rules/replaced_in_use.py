@@ -8,6 +8,7 @@ from guardian.graph.spans import SpanIndex
 from guardian.graph.timeline import Incarnation, Timeline
 from guardian.model.findings import Rule
 from guardian.model.times import NEVER
+from guardian.model.traits import Copied
 from guardian.rules.episode import Episode, RuleContext
 from guardian.rules.in_use import Fault, exposures, harms
 from guardian.rules.spec import RuleSpec
@@ -33,7 +34,7 @@ def _may_replace(timeline: Timeline, incarnation: Incarnation) -> bool:
         gone.start <= incarnation.start for gone in timeline.absences
     )
     # A read can date a birth after its users bound, though nothing saw the one before.
-    return has_past or (not timeline.kind.copied and incarnation.opened.is_read)
+    return has_past or (not timeline.kind.has(Copied) and incarnation.opened.is_read)
 
 
 def _faults(context: RuleContext) -> Iterator[tuple[Incarnation, Fault]]:
@@ -47,7 +48,7 @@ def _faults(context: RuleContext) -> Iterator[tuple[Incarnation, Fault]]:
         before = absences.touching(incarnation.start, incarnation.start)
         deletes = [fact for gone in before if gone.end == incarnation.start for fact in gone.facts]
         fault = Fault(
-            what="was recreated with another definition" if timeline.kind.copied else "was recreated",
+            what="was recreated with another definition" if timeline.kind.has(Copied) else "was recreated",
             start=incarnation.start,
             end=successor.start if successor else NEVER,
             cause=incarnation.opened,
@@ -60,7 +61,7 @@ def _faults(context: RuleContext) -> Iterator[tuple[Incarnation, Fault]]:
 def _is_bound_to_another(timeline: Timeline, incarnation: Incarnation, use: Use) -> bool:
     if incarnation.born is None or incarnation.born <= use.bound:
         return False
-    if not timeline.kind.copied:
+    if not timeline.kind.has(Copied):
         return bool(use.links[-1].binds)
     old = timeline.incarnation_at(use.bound)
     return bool(

@@ -9,8 +9,8 @@ from guardian.model.advice import Lost
 from guardian.model.commands import ApiCall
 from guardian.model.facts import ATTACHMENT, PAUSED, STOPPED, Cleared, Fact, Seen, Set
 from guardian.model.findings import Rule
-from guardian.model.kinds import Trait
 from guardian.model.times import HOUR, MINUTE, NEVER
+from guardian.model.traits import OutlastsTargets
 from guardian.rules.episode import Episode, RuleContext, sentence
 from guardian.rules.spec import RuleSpec
 
@@ -85,7 +85,7 @@ def _triggers(context: RuleContext, old: Incarnation, new: Incarnation) -> Itera
     graph = context.graph
     for user in sorted(graph.users(context.key)):
         kind = graph.catalog.kind(user)
-        if not (kind.workload and kind.has(Trait.OUTLASTS_TARGETS)):
+        if not (kind.workload and kind.has(OutlastsTargets)):
             continue
         trigger = graph.timeline(user)
         links = trigger.links_touching(old.end, old.end)
@@ -97,8 +97,7 @@ def _triggers(context: RuleContext, old: Incarnation, new: Incarnation) -> Itera
 
 def _names(context: RuleContext, target: str) -> bool:
     """The resource itself, or one of its aliases."""
-    owner = context.graph.catalog.kind(target).owner
-    return context.key == context.graph.catalog.key(owner(target) if owner else target)
+    return context.key == (context.graph.catalog.owner(target) or target)
 
 
 def _if_stopped(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from guardian.graph.spans import Span
 from guardian.graph.timeline import Timeline
 from guardian.model.facts import DRAINED, FOLLOWER, TEARDOWN, Fact, Gone, session_key
-from guardian.model.kinds import Trait
 from guardian.model.times import HOUR, MINUTE
+from guardian.model.traits import FollowsLeader, OutlastsFollowers, SlowDelete
 from guardian.rules.episode import RuleContext
 
 LONGEST_TEARDOWN = 6 * HOUR
@@ -41,12 +41,10 @@ def _by_session(context: RuleContext, session: str | None) -> Iterator[tuple[flo
 
 def _followers(context: RuleContext) -> list[str]:
     graph = context.graph
-    leaders = [
-        user for user in graph.users(context.key) if graph.catalog.kind(user).has(Trait.OUTLASTS_FOLLOWERS)
-    ]
+    leaders = [user for user in graph.users(context.key) if graph.catalog.kind(user).has(OutlastsFollowers)]
     known = (key for leader in leaders for key in graph.watchers(leader))
     listed = (graph.catalog.key(arn) for leader in leaders for arn in graph.timeline(leader).family(FOLLOWER))
-    return sorted(key for key in {*known, *listed} if graph.catalog.kind(key).lag)
+    return sorted(key for key in {*known, *listed} if graph.catalog.kind(key).has(FollowsLeader))
 
 
 def _unattributed(
@@ -70,7 +68,7 @@ def _first_signs(context: RuleContext, followers: list[str]) -> Iterator[tuple[s
 
 
 def _teardown_end(deleted: Timeline, began: float, settling: float) -> float:
-    end = began + deleted.kind.usual_delete
+    end = began + (deleted.kind.trait(SlowDelete) or SlowDelete()).usual
     for fact in deleted.facts:
         if fact.at >= began and isinstance(fact.says, Gone):
             if not fact.says.lingers:

@@ -10,8 +10,8 @@ from guardian.model.advice import Variant
 from guardian.model.arns import Arn
 from guardian.model.facts import Active, Cleared, Fact, Set
 from guardian.model.findings import Rule
-from guardian.model.kinds import Trait
 from guardian.model.times import DAY, NEVER
+from guardian.model.traits import NeedsAccess
 from guardian.rules import deleted_in_use, grants
 from guardian.rules.episode import Episode, RuleContext, Standing, sentence
 from guardian.rules.in_use import Fault, exposures, harms
@@ -32,9 +32,7 @@ def _of_senders(context: RuleContext) -> Iterator[Episode]:
     if faults := list(grants.access_faults(context)):
         graph, rule = context.graph, Rule.STRIPPED_IN_USE
         senders = (
-            user
-            for user in sorted(graph.users(context.key))
-            if graph.catalog.kind(user).has(Trait.NEEDS_ACCESS)
+            user for user in sorted(graph.users(context.key)) if graph.catalog.kind(user).has(NeedsAccess)
         )
         sending = (use for user in senders for use in graph.uses_by(user, context.key, rule))
         uses = SpanIndex(part for use in sending for part in _while_without_a_role(graph, use))

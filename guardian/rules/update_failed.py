@@ -10,6 +10,7 @@ from guardian.model.facts import Fact, Seen
 from guardian.model.findings import Rule
 from guardian.model.kinds import last_segment
 from guardian.model.times import HOUR, NEVER, spoken
+from guardian.model.traits import SlowUpdates
 from guardian.rules.episode import Episode, RuleContext, merged, sentence
 from guardian.rules.spec import RuleSpec
 
@@ -22,7 +23,7 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
 
 
 def _of(context: RuleContext, name: str, slot: Slot) -> Iterator[Episode]:
-    usual = context.timeline.kind.usual_update
+    usual = (context.timeline.kind.trait(SlowUpdates) or SlowUpdates()).usual
     landed = deque(update for update in slot.updates if update.outcome in ("landed", "assumed"))
     for update in slot.updates:
         if landed and landed[0] is update:

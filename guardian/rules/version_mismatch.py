@@ -9,6 +9,7 @@ from guardian.model.advice import Variant
 from guardian.model.facts import LEADER, VERSION, Fact, VersionRequested
 from guardian.model.findings import Rule
 from guardian.model.times import NEVER
+from guardian.model.traits import RefusesVersions
 from guardian.rules.episode import Episode, RuleContext, merged, sentence
 from guardian.rules.spec import RuleSpec
 
@@ -22,13 +23,12 @@ class _End(NamedTuple):
 
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
-    misfit = context.timeline.kind.misfit
-    if misfit is None:
+    if (refuses := context.timeline.kind.trait(RefusesVersions)) is None:
         return
     # A family can have thousands of slots, and none of them says what a version must fit.
     slots = {name: slot for name, slot in context.timeline.slots.items() if ":" not in name}
     requests = context.timeline.saying(VersionRequested)
-    judged = [(fact, says, misfit(says, _known(context, slots, fact))) for fact, says in requests]
+    judged = [(fact, says, refuses.misfit(says, _known(context, slots, fact))) for fact, says in requests]
     fitting = [
         fact for fact, says, why in judged if _is_corrected(says) or (says.outcome == "accepted" and not why)
     ]

@@ -11,6 +11,7 @@ from guardian.model.commands import command
 from guardian.model.facts import Gone, Seen
 from guardian.model.kinds import Hints, Reading, Said
 from guardian.model.reading import Aws
+from guardian.model.traits import SlowUpdates
 from guardian.services import fields
 from guardian.services.declare import WARNING, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.iam import ROLE
@@ -79,7 +80,7 @@ STACK: Resource = Resource(
     listed=List("DescribeStacks", "Stacks[]", in_full=True),
     discover_actions=("cloudformation:ListStacks",),  # DescribeStacks needs it when it names no stack.
     references=(Reference("RoleARN|IamRoleArn", ROLE, Loss(WARNING, _STRANDED), leads_on=False),),
-    updates="a rollback that fails",
+    traits=(SlowUpdates("a rollback that fails"),),
     advise=_advise,
     types=(Type("aws_cloudformation_stack"),),
 )

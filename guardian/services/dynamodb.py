@@ -6,9 +6,10 @@ from typing import Any
 
 from guardian.model.calls import Call
 from guardian.model.facts import VERSION, Set
-from guardian.model.kinds import Hints, Lag, Reading
+from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE, iso
+from guardian.model.traits import Lag
 from guardian.services import fields, paths
 from guardian.services.declare import CRITICAL, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.declare.slots import as_seen, holding, refs

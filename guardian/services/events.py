@@ -5,8 +5,8 @@ from typing import Any
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Set
-from guardian.model.kinds import Trait
 from guardian.model.reading import Aws, pages
+from guardian.model.traits import NeedsAccess
 from guardian.services import fields, paths
 from guardian.services.declare import (
     WARNING,
@@ -93,7 +93,7 @@ RULE: Resource = Resource(
     pattern=r"rule/(?:(?P<bus>.+)/)?(?P<name>[^/]+)",
     identify=_identify,
     workload=True,
-    traits=Trait.NEEDS_ACCESS,
+    traits=(NeedsAccess(),),
     put="PutRule",
     delete="DeleteRule",
     switch=Switch("State", "DISABLED", enable="EnableRule", disable="DisableRule"),

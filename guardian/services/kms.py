@@ -11,6 +11,7 @@ from guardian.model.facts import Exists, Gone, Ref, Seen, Statement
 from guardian.model.kinds import Handler, Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import DAY
+from guardian.model.traits import Copied
 from guardian.services import fields, paths
 from guardian.services.declare import Get, Reference, Resource, Said, Service, Type
 from guardian.services.reads import moment
@@ -99,7 +100,7 @@ ALIAS: Resource = Resource(
     resolve=_resolve,
     label=lambda arn: f"key {Arn.parse(arn).resource}",
     guarded=False,
-    copied=True,
+    traits=(Copied(),),
     put="CreateAlias UpdateAlias",
     get=replace(_DESCRIBE, then=_alias_shown),
     references=(Reference("TargetKeyId|Arn", KEY, slot="target"),),

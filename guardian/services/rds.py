@@ -11,6 +11,7 @@ from guardian.model.facts import VERSION, Exists, Gone, Seen, Set, Statement, Up
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
 from guardian.model.times import HOUR
+from guardian.model.traits import SlowUpdates
 from guardian.services import fields, paths
 from guardian.services.declare import Get, List, Resource, Said, Service, Type
 from guardian.services.declare.lookups import Described
@@ -130,8 +131,7 @@ def _database(noun: str, prefix: str, status: str, *types: Type) -> Resource:
         ),
         listed=List(f"Describe{api}s", f"{api}s[]"),
         actions=("rds:DescribeEvents",),
-        updates="engine version",
-        usual_update=2 * HOUR,
+        traits=(SlowUpdates("engine version", usual=2 * HOUR),),
         advise=_advise,
         types=types,
     )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from guardian.model.findings import Rule
-from guardian.model.kinds import Trait
 from guardian.model.reading import Aws, pages
+from guardian.model.traits import NeedsAccess, ReportedAs
 from guardian.services.declare import Get, Reference, Resource, Type
 from guardian.services.sqs import QUEUE
 
@@ -28,11 +28,10 @@ SUBSCRIPTION: Resource = Resource(
     arn="sns:{region}:{account}:{SubscriptionArn}",
     pattern=r"(?P<name>[^:]+):[^:]+",
     label=lambda arn: f"topic {arn.split(':')[5]}",
-    reported_as=_topic,
+    traits=(ReportedAs(_topic), NeedsAccess()),
     container=_topic,
     workload=True,
     guarded=False,
-    traits=Trait.NEEDS_ACCESS,
     put="Subscribe",
     delete="Unsubscribe",
     get=Get("GetSubscriptionAttributes", {"SubscriptionArn": "{arn}"}, at="Attributes", missing="NotFound"),

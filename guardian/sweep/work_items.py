@@ -12,6 +12,7 @@ from guardian.model.findings import Rule, Severity, Status
 from guardian.model.kinds import Kind
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER
+from guardian.model.traits import Cached, Copied
 from guardian.rules.left_behind.followers import leader_of
 from guardian.store import findings, resources
 from guardian.store.codec import decode
@@ -127,10 +128,13 @@ def _visit(engine: Engine, arn: str, listed: Observation | None = None) -> WorkI
     timeline = context.timeline
     # An endpoint runs on the copy that it took of its config, so for a `copied` kind, the targets
     # of ended links may still be in use.
-    onward = [link.arn for link in timeline.links() if link.end == NEVER or timeline.kind.copied]
+    onward = [link.arn for link in timeline.links() if link.end == NEVER or timeline.kind.has(Copied)]
     if timeline.incarnation:
         others = (timeline.kind.container and timeline.kind.container(arn), leader_of(context))
-        onward += [*filter(None, others), *timeline.kind.cached_by(arn)]
+        onward += [
+            *filter(None, others),
+            *(cached.by(arn) if (cached := timeline.kind.trait(Cached)) else ()),
+        ]
     failures = [_STALE] if seen.is_stale else [Failure.of(error) for error in seen.errors]
     return WorkItemResult(
         _visits(engine, onward, is_reached=True), failures, was_read=seen.reading is not None

@@ -24,7 +24,7 @@ _PAGES = frozenset({"records", "events", "logevents", "results", "rows", "hits",
 _LIKE_A_RECORD = re.compile(r'(?i)"event_?(?:version|name)\\*"|\bevent_?name\s*=')
 _BASE64 = re.compile(r"(?:H4sI|eyJ|ew[o0])[A-Za-z0-9+/]+=*")  # gzip, `{"`, or `{` and a line break
 _NEEDED_COLUMNS = ("errorCode", "responseElements")
-_OBJECT_OR_NULL = dict | None
+_OBJECT_OR_NULL = (dict, type(None))
 _DECODER = json.JSONDecoder(parse_int=str)
 _UNFINISHED = ("scheduled", "queued", "running", "timeout", "timed_out", "cancelled", "failed")
 

@@ -1,5 +1,6 @@
 """Describes the public interface as it is today, in the lines that public.txt holds."""
 
+import ast
 import importlib
 import inspect
 import pkgutil
@@ -138,8 +139,26 @@ def exported_names():
                 if inspect.isroutine(value := resolve(public)) or inspect.isclass(value):
                     yield from (f"{public}({each}=)" for each in _keywords(value))
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for module, names in re.findall(r"^from (guardian\S*) import ([\w, ]+)$", page.read_text(), re.M):
-            yield from (f"{module}.{name}" for name in names.split(", "))
+        yield from shown_in(page.read_text())
+
+
+def shown_in(page):
+    """What a page's Python imports from Guardian, and the keywords that its code or its prose gives those."""
+    blocks = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
+    nodes = [node for block in blocks for node in ast.walk(ast.parse(block))]
+    imported = {
+        each.name: f"{node.module}.{each.name}"
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("guardian")
+        for each in node.names
+    }
+    yield from imported.values()
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        if name := imported.get(getattr(call.func, "id", None)):
+            yield from (f"{name}({each.arg}=)" for each in call.keywords if each.arg)
+    for owner, keyword in re.findall(r"`([A-Z]\w+)\.(\w+)`", page):
+        if owner in imported and still_works(line := f"{imported[owner]}({keyword}=)"):
+            yield line
 
 
 def resolve(name):

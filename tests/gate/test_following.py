@@ -6,6 +6,7 @@ import pkgutil
 import pytest
 
 from guardian.model.facts import UpdateStarted
+from guardian.model.traits import SlowUpdates
 from guardian.services import enabled
 from guardian.trail.records import parse_event
 from testkit import populate
@@ -55,7 +56,7 @@ def test_no_kind_starts_an_update_that_nothing_closes(run, shimmed):
     services = enabled()
     facts = (fact for event in shimmed.events() for fact in services.interpret(parse_event(event), 0).facts)
     started = {services.catalog.kind(f.resource) for f in facts if isinstance(f.says, UpdateStarted)}
-    followed = {kind.name for kind in services.catalog.kinds if kind.updates}
+    followed = {kind.name for kind in services.catalog.kinds if kind.has(SlowUpdates)}
     followed -= {"stack", "DB instance", "DB cluster"}  # The emulator cannot play their updates.
     assert {kind.name for kind in started if kind.read} == followed
     assert any(kind.read is None for kind in started), "a launch template's name is among them"

@@ -9,6 +9,7 @@ from guardian import services
 from guardian.model.advice import Harm, Lost, Sufferer, Variant
 from guardian.model.findings import Rule
 from guardian.model.losses import advice_for
+from guardian.model.traits import SlowUpdates
 from guardian.services import remedies
 from guardian.services.iam.profiles import EMPTIED
 from testkit import samples
@@ -54,8 +55,8 @@ def advice_to(user):
             about = {"resource": lost, "kind": target.name, "sufferers": (sufferer,), "wanted": BASIC}
             harm = Harm(rule=rule, variant=variant, actual=how, lost=(Lost("s3", allowing("s3:*")),), **about)
             yield from (advice_for(loss, harm, user, target) for loss in losses)
-            yield user.advise(harm) if user.advise and user.updates else None
-    for variant, slot in product(ENDINGS if user.updates else (), ("config", "reserve:live")):
+            yield user.advise(harm) if user.advise and user.has(SlowUpdates) else None
+    for variant, slot in product(ENDINGS if user.has(SlowUpdates) else (), ("config", "reserve:live")):
         yield user.advise(
             Harm(rule=Rule.UPDATE_FAILED, variant=variant, resource=own, kind=user.name, slot=slot)
         )

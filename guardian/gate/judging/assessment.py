@@ -16,7 +16,7 @@ from guardian.graph.reach import Graph, Use
 from guardian.model.advice import Variant
 from guardian.model.facts import DRAINING, Cleared, Fact, Gone
 from guardian.model.findings import Finding
-from guardian.model.kinds import Trait
+from guardian.model.traits import OutlastsFollowers
 from guardian.rules import SPECS, update_failed
 from guardian.rules.episode import RuleContext
 from guardian.rules.left_behind.followers import leader_of
@@ -148,7 +148,7 @@ async def _is_teardown(state: AccountState, found: Assessment) -> bool:
     def being_deleted(engine: Engine) -> dict[str, str]:
         """Each user that this run is taking down, by the ARN whose slow delete shows it."""
         graph = engine.graph()
-        leaders = [user for user in users if engine.catalog.kind(user).has(Trait.OUTLASTS_FOLLOWERS)]
+        leaders = [user for user in users if engine.catalog.kind(user).has(OutlastsFollowers)]
         near = {*users, *(follower for leader in leaders for follower in graph.watchers(leader))}
         contexts = (engine.context(key, graph) for key in near & touched.keys())
         return {

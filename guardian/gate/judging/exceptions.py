@@ -23,7 +23,7 @@ class Exceptions:
             # `--allow` lets calls pass. A rollback fails the run all the same.
             return self._listed.reason(arn, rule, plan.address(arn) if plan else None)
         kind = self._catalog.kind(arn)
-        names = [arn, kind.reported_as(arn), *([kind.container(arn)] if kind.container else [])]
+        names = [arn, self._catalog.reported_as(arn), *([kind.container(arn)] if kind.container else [])]
         # Every delete of a role begins by stripping it.
         rules = [rule, Rule.DELETED_IN_USE] if rule is Rule.STRIPPED_IN_USE else [rule]
         reasons = (

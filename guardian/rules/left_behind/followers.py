@@ -1,7 +1,7 @@
 """A resource that must keep up with the version of another: a node group or an add-on, and its cluster."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,12 +10,11 @@ from guardian.graph.timeline import Timeline
 from guardian.model.advice import Variant
 from guardian.model.facts import LEADER, PAUSED, VERSION, Fact
 from guardian.model.findings import Rule
-from guardian.model.kinds import Lag, last_segment
+from guardian.model.kinds import last_segment
 from guardian.model.times import DAY, NEVER
+from guardian.model.traits import FollowsLeader, Lag, LagMeasure, LeadsParts
 from guardian.rules.episode import Episode, RuleContext, sentence
 from guardian.rules.left_behind.releases import TIME_TO_FOLLOW
-
-_Measure = Callable[[str, str | None], Lag]
 
 
 class _Moment(NamedTuple):
@@ -33,16 +32,17 @@ def leader_of(context: RuleContext) -> str | None:
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
     timeline = context.timeline
-    if timeline.kind.lag and (leader := leader_of(context)):
-        yield from _lags(context, context.arn, VERSION, leader, timeline.kind.lag)
-    for name, measure in timeline.kind.lag_of_parts.items():
+    follows, leads = timeline.kind.trait(FollowsLeader), timeline.kind.trait(LeadsParts)
+    if follows and (leader := leader_of(context)):
+        yield from _lags(context, context.arn, VERSION, leader, follows.lag)
+    for name, measure in leads.lag_by_slot.items() if leads else ():
         history = timeline.slots[name].history if name in timeline.slots else []
         if history and history[-1].part:
             yield from _lags(context, history[-1].part, name, context.key, measure)
 
 
 def _lags(
-    context: RuleContext, resource: str, slot: str, leader: str, measure: _Measure
+    context: RuleContext, resource: str, slot: str, leader: str, measure: LagMeasure
 ) -> Iterator[Episode]:
     moments = _moments(context.timeline, slot, context.graph.timeline(leader), measure)
     stretches = [list(same) for _, same in groupby(moments, key=lambda moment: moment.lag)]
@@ -92,7 +92,7 @@ def _spoken(version: str) -> str:
     return re.sub(r"(?<=\d)_(?=\d)", ":", last_segment(version))
 
 
-def _moments(follower: Timeline, slot: str, leader: Timeline, measure: _Measure) -> Iterator[_Moment]:
+def _moments(follower: Timeline, slot: str, leader: Timeline, measure: LagMeasure) -> Iterator[_Moment]:
     changes = {fact.at: fact for fact in (*_changes(follower, slot), *_changes(leader, VERSION))}
     live, absences = SpanIndex(follower.live_spans()), SpanIndex(leader.absences)
     updates = SpanIndex(follower.slots[slot].updates if slot in follower.slots else ())

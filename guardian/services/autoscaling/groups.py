@@ -10,6 +10,7 @@ from guardian.model.facts import DRAINED, DRAINING, Cleared, Exists, Gone, Ref, 
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR
+from guardian.model.traits import SlowUpdates
 from guardian.services import fields, paths
 from guardian.services.autoscaling import advice, refreshes, shapes
 from guardian.services.autoscaling.shapes import TARGET_GROUP, TEMPLATE
@@ -91,8 +92,7 @@ GROUP = Resource(
         "DetachLoadBalancerTargetGroups DetachTrafficSources": _detach,
         "StartInstanceRefresh": refreshes.start,
     },
-    updates="instance refresh",
-    usual_update=2 * HOUR,
+    traits=(SlowUpdates("instance refresh", usual=2 * HOUR),),
     get=Get(
         "DescribeAutoScalingGroups",
         {"AutoScalingGroupNames": ["{name}"]},

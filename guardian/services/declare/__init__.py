@@ -4,7 +4,6 @@ from guardian.model.advice import Fix as Fix
 from guardian.model.advice import Loss as Loss
 from guardian.model.findings import Severity
 from guardian.model.kinds import Reference as Reference
-from guardian.model.kinds import Trait as Trait
 from guardian.services.declare.lookups import Get as Get
 from guardian.services.declare.lookups import List as List
 from guardian.services.declare.resource import Resource as Resource

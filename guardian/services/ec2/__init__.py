@@ -6,6 +6,7 @@ template is one finding, a version is gone only when it is deleted by itself.
 
 from guardian.model.facts import Exists, Gone
 from guardian.model.kinds import Kind
+from guardian.model.traits import Copied, ReportedAs
 from guardian.services.declare import Get, Resource, Type
 from guardian.services.ec2 import events, reads, shapes
 from guardian.services.ec2.images import IMAGE
@@ -44,7 +45,7 @@ VERSION = Kind(
     service="ec2",
     pattern=r"launch-template/[^:]+:\d+",
     label=shapes.label,
-    reported_as=shapes.template_of,
+    traits=(ReportedAs(shapes.template_of),),
     references=shapes.LAUNCHES_WITH,
     read=reads.version,
     actions=("ec2:DescribeLaunchTemplateVersions",),
@@ -74,7 +75,7 @@ NAME = Kind(
     service="ec2",
     pattern=r"launch-template-name/.+",
     label=shapes.label,
-    copied=True,
+    traits=(Copied(),),
     uses=("launch template", "launch template version", "launch template pointer"),
 )
 

@@ -1,7 +1,8 @@
 """ECR: a tag leads to an image, and a repository takes both along when it goes."""
 
 from guardian.model.facts import Gone
-from guardian.model.kinds import Kind, Trait
+from guardian.model.kinds import Kind
+from guardian.model.traits import Cached, Copied, IsName, ReportedAs
 from guardian.services.declare import Resource, Type
 from guardian.services.ecr import events, reads, shapes
 from guardian.services.service import Service
@@ -30,7 +31,7 @@ IMAGE = Resource(
     pattern=f"{_REPOSITORY}@{shapes.DIGEST}",
     label=shapes.label_image,
     container=shapes.repository_of,
-    cached_by=shapes.cache_rules,
+    traits=(Cached(shapes.cache_rules),),
     read=reads.image,
     actions=("ecr:DescribeImages",),
 )
@@ -40,11 +41,9 @@ TAG = Resource(
     resolve=shapes.from_uri,
     pattern=f"{_REPOSITORY}:{shapes.TAG}",
     label=shapes.label_tag,
-    reported_as=shapes.repository_of,
-    copied=True,  # A user resolves it once, and keeps that digest wherever the tag moves.
-    traits=Trait.IS_NAME,
+    # A user resolves it once, and keeps that digest wherever the tag moves.
+    traits=(ReportedAs(shapes.repository_of), Copied(), IsName(), Cached(shapes.cache_rules)),
     container=shapes.repository_of,
-    cached_by=shapes.cache_rules,
     uses=("image",),
     read=reads.tag,
     actions=("ecr:DescribeImages",),

@@ -4,8 +4,9 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import Gone, Set
-from guardian.model.kinds import Kind, Trait
+from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
+from guardian.model.traits import Copied, RollsOutWhenMade, SlowDelete, SlowUpdates
 from guardian.services.declare import Attachment, Resource, Type
 from guardian.services.ecs import advice, events, needs, reads, scaling, shapes
 from guardian.services.service import Service
@@ -24,7 +25,11 @@ ECS_SERVICE = Resource(
     identify=shapes.service_in,
     workload=True,
     guarded=False,
-    traits=Trait.ROLLS_OUT_WHEN_MADE,
+    traits=(
+        RollsOutWhenMade(),
+        SlowUpdates("a deployment that the circuit breaker or an alarm rolls back"),
+        SlowDelete(10 * MINUTE),
+    ),
     create="CreateService",
     calls={
         "CreateService": events.create_service,
@@ -33,8 +38,6 @@ ECS_SERVICE = Resource(
         "CreateTaskSet UpdateTaskSet DeleteTaskSet": events.change_task_set,
         "DeleteService": lambda *_: [Gone(lingers=True)],
     },
-    updates="a deployment that the circuit breaker or an alarm rolls back",
-    usual_delete=10 * MINUTE,
     read=reads.service,
     discover=reads.services,
     actions=(
@@ -77,7 +80,7 @@ TASK_DEFINITION = Resource(
     pattern=r"task-definition/(?P<name>[^/:]+:[0-9]+)",
     names=r"[A-Za-z0-9_-]{1,255}:[0-9]{1,24}",
     guarded=False,  # A service goes on starting tasks from one that is deregistered. A rule cannot.
-    copied=True,
+    traits=(Copied(),),
     delete="DeregisterTaskDefinition",
     calls={"DeregisterTaskDefinition": lambda *_: [shapes.DEREGISTERED]},
     read=reads.task_definition,
@@ -109,7 +112,7 @@ FAMILY = Kind(
     service="ecs",
     pattern=r"task-definition/[^/:]+",
     guarded=False,
-    copied=True,
+    traits=(Copied(),),
     references=(needs.TO_START,),
     uses=("task definition", "role", "image", "image tag"),
 )

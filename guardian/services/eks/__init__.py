@@ -2,6 +2,7 @@
 
 from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
+from guardian.model.traits import SlowDelete
 from guardian.services.eks import addons, shapes
 from guardian.services.eks.clusters import CLUSTER
 from guardian.services.eks.nodegroups import NODEGROUP, rejected_release
@@ -22,7 +23,7 @@ FARGATE_PROFILE = Kind(
     service="eks",
     pattern=r"fargateprofile/[^/]+/[^/]+",
     guarded=False,
-    usual_delete=10 * MINUTE,
+    traits=(SlowDelete(10 * MINUTE),),
 )
 
 SERVICE = Service(

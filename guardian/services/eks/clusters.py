@@ -5,8 +5,9 @@ from typing import Any
 
 from guardian.model.calls import Call
 from guardian.model.facts import FOLLOWER, VERSION, Cleared, Seen, Set, Statement
-from guardian.model.kinds import Hints, Reading, Trait
+from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
+from guardian.model.traits import LeadsParts, OutlastsFollowers, SlowUpdates
 from guardian.services import fields, paths
 from guardian.services.declare import (
     WARNING,
@@ -96,7 +97,11 @@ CLUSTER: Resource = Resource(
     arn="eks:{region}:{account}:cluster/{ClusterName|Name|Cluster.Name}",
     workload=True,
     guarded=False,
-    traits=Trait.OUTLASTS_FOLLOWERS,
+    traits=(
+        OutlastsFollowers(),
+        SlowUpdates("version and add-ons"),
+        LeadsParts({addons.ADDON + "kube-proxy": versions.proxy_skew}),
+    ),
     create="CreateCluster",
     update="UpdateClusterConfig",
     delete="DeleteCluster",
@@ -119,7 +124,6 @@ CLUSTER: Resource = Resource(
         "UpdateAddon": addons.update,
         "DeleteAddon": lambda call, arn: [Cleared(each.slot) for each in addons.installed(arn, call.request)],
     },
-    updates="version and add-ons",
     get=Get(
         "DescribeCluster",
         {"name": "{name}"},
@@ -145,7 +149,6 @@ CLUSTER: Resource = Resource(
         "eks:DescribePodIdentityAssociation",
     ),
     references=(Reference("RoleArn", ROLE, slot=shapes.ROLE), _ON_KEY, _IN_GROUPS),
-    lag_of_parts={addons.ADDON + "kube-proxy": versions.proxy_skew},
     advise=advice.for_cluster,
     types=(
         Type("aws_eks_cluster", slots=_settings),

@@ -14,6 +14,7 @@ from guardian.model.facts import LEADER, VERSION, Seen, Set, Statement, UpdateSt
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws, pages
 from guardian.model.times import HOUR
+from guardian.model.traits import FollowsLeader, RefusesVersions, SlowUpdates
 from guardian.services import fields, paths
 from guardian.services.declare import Get, Reference, Resource, Says, Type
 from guardian.services.ec2.shapes import USED_BY_GROUPS
@@ -163,8 +164,11 @@ NODEGROUP: Resource = Resource(
         "UpdateNodegroupVersion": _update_version,
         "UpdateNodegroupConfig": _update_config,
     },
-    updates="version and configuration",
-    usual_update=2 * HOUR,
+    traits=(
+        SlowUpdates("version and configuration", usual=2 * HOUR),
+        RefusesVersions(versions.misfit),
+        FollowsLeader(versions.skew),
+    ),
     get=Get(
         "DescribeNodegroup",
         {"clusterName": "{cluster}", "nodegroupName": "{name}"},
@@ -183,8 +187,6 @@ NODEGROUP: Resource = Resource(
     action_resources={"ssm:GetParameter": versions.PUBLIC_PARAMETERS},
     references=(Reference("NodeRole|NodeRoleArn", ROLE, slot=shapes.ROLE),),
     uses=USED_BY_GROUPS,
-    misfit=versions.misfit,
-    lag=versions.skew,
     advise=advice.for_nodegroup,
     types=(
         Type("aws_eks_node_group", slots=_settings),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from guardian.model.facts import LEADER, VERSION, VersionRequested
-from guardian.model.kinds import Lag
+from guardian.model.traits import Lag
 from guardian.services.eks.shapes import AMI_TYPE
 
 SKEW_LIMIT = 3

@@ -12,10 +12,11 @@ from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import GRANT, Active, Cleared, Exists, Ref, Seen, Set, Statement
 from guardian.model.findings import Rule
-from guardian.model.kinds import Hints, Reading, Trait, last_segment
+from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.policies import canonical
 from guardian.model.reading import Aws, pages
 from guardian.model.times import DAY
+from guardian.model.traits import NamedAsSufferer, OutlastsTargets
 from guardian.services import fields, paths
 from guardian.services.declare import CRITICAL, Attachment, Get, Loss, Reference, Resource, Says, Type
 from guardian.services.declare.slots import as_seen
@@ -218,8 +219,7 @@ ROLE: Resource = Resource(
     pattern=r"role/.+",
     key=key,
     idle_after=90 * DAY,
-    runs=True,
-    traits=Trait.OUTLASTS_TARGETS,
+    traits=(NamedAsSufferer(), OutlastsTargets()),
     create="CreateRole",
     delete="DeleteRole",
     calls={

@@ -3,6 +3,14 @@
 from guardian.model.facts import ROUTE
 from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
+from guardian.model.traits import (
+    Copied,
+    ListedWithRoles,
+    NamedAsSufferer,
+    RefusesVersions,
+    SlowUpdates,
+    VersionOf,
+)
 from guardian.services.declare import List, Reference, Resource
 from guardian.services.lambda_ import advice, events, reads, shapes, types
 
@@ -12,7 +20,7 @@ CODE = Kind(
     service="lambda",
     pattern=r"code:[^:]+",
     guarded=False,
-    copied=True,
+    traits=(Copied(),),
     uses=("image", "image tag"),
 )
 VERSION = Kind(
@@ -20,8 +28,7 @@ VERSION = Kind(
     service="lambda",
     pattern=shapes.VERSION_ARN.pattern,
     label=shapes.label_qualified,
-    runs=True,
-    owner=shapes.function_of,
+    traits=(NamedAsSufferer(), VersionOf(shapes.function_of)),
     guarded=False,  # Lambda itself refuses to delete a version that an alias points at.
     references=shapes.RUNS_WITH,
     uses=(CODE.name,),
@@ -49,11 +56,13 @@ FUNCTION = Resource(
         "PutProvisionedConcurrencyConfig": events.put_concurrency,
         "DeleteProvisionedConcurrencyConfig": events.delete_concurrency,
     },
-    updates="code, configuration and provisioned concurrency",
-    usual_update=15 * MINUTE,
+    traits=(
+        SlowUpdates("code, configuration and provisioned concurrency", usual=15 * MINUTE),
+        ListedWithRoles(reads.survey),
+        RefusesVersions(events.misfit),
+    ),
     read=reads.function,
     listed=List("ListFunctions", "Functions[]"),
-    survey=reads.survey,
     actions=(
         "lambda:GetFunction",
         "lambda:ListTags",  # GetFunction leaves the tags out without it.
@@ -69,7 +78,6 @@ FUNCTION = Resource(
         shapes.ON_DEAD_LETTERS,
         shapes.ON_FAILURE.in_slot(shapes.DESTINATION),
     ),
-    misfit=events.misfit,
     advise=advice.for_function,
     types=types.OF_A_FUNCTION,
 )

@@ -21,9 +21,10 @@ from guardian.model.facts import (
     Set,
 )
 from guardian.model.findings import Rule, Severity
-from guardian.model.kinds import Hints, Reading, Trait, last_segment
+from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE
+from guardian.model.traits import FollowsLeader, ListedWithRoles, OutlastsTargets, SlowDelete
 from guardian.services import dynamodb, fields, paths, sqs
 from guardian.services.declare import WARNING, Fix, Get, List, Loss, Reference, Resource, Says, Switch, Type
 from guardian.services.declare.slots import as_seen, holding, refs
@@ -190,11 +191,15 @@ MAPPING: Resource = Resource(
     identify=_identify,
     workload=True,
     guarded=False,
-    traits=Trait.OUTLASTS_TARGETS,
+    traits=(
+        OutlastsTargets(),
+        SlowDelete(5 * MINUTE),
+        ListedWithRoles(_survey),
+        FollowsLeader(dynamodb.stream_lag),
+    ),
     create="CreateEventSourceMapping",
     update="UpdateEventSourceMapping",
     delete="DeleteEventSourceMapping",
-    usual_delete=5 * MINUTE,
     calls={
         "CreateEventSourceMapping": lambda call, arn: _settings(arn, [call.response, call.request]),
         "UpdateEventSourceMapping": _update,
@@ -209,10 +214,8 @@ MAPPING: Resource = Resource(
         then=_reading,
     ),
     listed=List("ListEventSourceMappings", "EventSourceMappings[]"),
-    survey=_survey,
     actions=("lambda:GetFunction",),
     references=(Reference(None, sqs.QUEUE, leads_on=False), _INVOKES.in_slot(FUNCTION)),
-    lag=dynamodb.stream_lag,
     advise=_advise,
     types=(
         Type("aws_lambda_event_source_mapping", "id", slots=_planned),

@@ -10,6 +10,7 @@ from guardian.model.facts import Ref, Seen, Set, State, UpdateStarted
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
+from guardian.model.traits import SlowUpdates
 from guardian.services import fields, paths
 from guardian.services.declare import List, Reference, Resource, Type
 from guardian.services.ecr import IMAGES
@@ -109,7 +110,7 @@ COMPONENT: Resource = Resource(
         "CreateInferenceComponent": lambda call, arn: [_specified(arn, call.request)],
         "UpdateInferenceComponent": _update,
     },
-    updates="UpdateInferenceComponent",
+    traits=(SlowUpdates("UpdateInferenceComponent"),),
     get=reads.describing("InferenceComponent", _reading),
     listed=List("ListInferenceComponents", "InferenceComponents[]", {"MaxResults": 100}),
     actions=("sagemaker:ListTags",),

@@ -7,6 +7,7 @@ from guardian.model.calls import Call
 from guardian.model.facts import Exists, Seen, Statement
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
+from guardian.model.traits import Copied
 from guardian.services.declare import Reference, Resource, Type
 from guardian.services.declare.slots import filled
 from guardian.services.ecr import IMAGES
@@ -46,7 +47,7 @@ MODEL: Resource = Resource(
     name="model",
     arn="sagemaker:{region}:{account}:model/{ModelName|ModelArn}",
     key=str.lower,
-    copied=True,
+    traits=(Copied(),),
     create="CreateModel",
     delete="DeleteModel",
     calls={"CreateModel": _defined},
@@ -69,7 +70,7 @@ CONFIG: Resource = Resource(
     name="endpoint config",
     arn="sagemaker:{region}:{account}:endpoint-config/{EndpointConfigName|EndpointConfigArn}",
     key=str.lower,
-    copied=True,
+    traits=(Copied(),),
     create="CreateEndpointConfig",
     delete="DeleteEndpointConfig",
     calls={"CreateEndpointConfig": _defined},

@@ -19,6 +19,7 @@ from guardian.model.facts import (
 )
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
+from guardian.model.traits import SlowUpdates
 from guardian.services import fields, paths
 from guardian.services.declare import List, Reference, Resource, Type
 from guardian.services.declare.slots import filled, refs
@@ -100,7 +101,7 @@ ENDPOINT: Resource = Resource(
     create="CreateEndpoint",
     delete="DeleteEndpoint",
     calls={"CreateEndpoint": lambda call, arn: [_on_config(arn, call.request)], "UpdateEndpoint": _update},
-    updates="UpdateEndpoint",
+    traits=(SlowUpdates("UpdateEndpoint"),),
     get=reads.describing("Endpoint", _reading),
     listed=List("ListEndpoints", "Endpoints[]", {"MaxResults": 100}),
     actions=("sagemaker:ListTags",),

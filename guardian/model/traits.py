@@ -1,0 +1,131 @@
+"""The behaviours of AWS that only a few kinds have. A kind lists its own in `Kind.traits`."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from guardian.model.facts import VersionRequested
+from guardian.model.reading import Aws
+from guardian.model.times import HOUR, MINUTE
+
+
+class Trait(Struct, frozen=True):
+    pass
+
+
+# What it is.
+
+
+class VersionOf(Trait, frozen=True):
+    """It runs only while its workload exists, as a function's version or alias does."""
+
+    owner: Callable[[str], str]
+    """That workload's ARN, from its own."""
+
+
+class NamedAsSufferer(Trait, frozen=True):
+    """It is no workload, but a finding names it when a workload reaches harm through it. The version that an
+    alias points at is the one that runs as the deleted role."""
+
+
+class IsName(Trait, frozen=True):
+    """A name for another resource, as an ECR tag is for an image. Deleting it matters only if we never saw
+    which image it named."""
+
+
+class ReportedAs(Trait, frozen=True):
+    """AWS gives it no ARN, so findings give another's: its repository's, for an image tag."""
+
+    arn: Callable[[str], str]
+
+
+# How it is used, and how it uses others.
+
+
+class Copied(Trait, frozen=True):
+    """A user takes a copy when it binds, and sees no later change, as an endpoint does of its config."""
+
+
+class Cached(Trait, frozen=True):
+    """A cache may fetch it again once it has gone, as a pull-through cache does an image."""
+
+    by: Callable[[str], Iterable[str]]
+    """The ARNs of the caches that would, if they exist."""
+
+
+class NeedsAccess(Trait, frozen=True):
+    """It sends to its targets as an AWS service, which their ACCESS policy must allow, as a rule does to a
+    queue."""
+
+
+class OutlastsTargets(Trait, frozen=True):
+    """When its target is deleted and made again, only a read shows how it has fared. Lambda may disable a
+    mapping, and IAM leaves the old role's id in a trust policy."""
+
+
+class ListedWithRoles(Trait, frozen=True):
+    """Its list tells which roles each one might use, as ListFunctions does, so the gate reads only a few."""
+
+    survey: Callable[[Aws, str], Mapping[str, Collection[str]]]
+    """A region's ARNs, each with those roles."""
+
+
+# How it is updated and deleted.
+
+
+class SlowUpdates(Trait, frozen=True):
+    """AWS accepts an update at once, and may roll it back minutes later, as it does an endpoint's."""
+
+    followed: str = ""
+    """Which updates, in words, for the coverage table."""
+    usual: float = HOUR
+    """One that takes longer is worth an `info`."""
+
+
+class RollsOutWhenMade(Trait, frozen=True):
+    """Its state events tell of its creation in the words of an update, as an ECS service's deployments do."""
+
+
+class SlowDelete(Trait, frozen=True):
+    """A destroy waits for its delete, as it does while a node group drains."""
+
+    usual: float = 20 * MINUTE
+    """How long that is taken to last, where nothing shows its end."""
+
+
+class OutlastsFollowers(Trait, frozen=True):
+    """It can be deleted only after what follows it, so their delete may be the start of its own. EKS refuses
+    to delete a cluster that has node groups."""
+
+
+# Its versions.
+
+
+class Lag(Enum):
+    NONE = auto()
+    TOLERABLE = auto()
+    HARMFUL = auto()
+
+
+LagMeasure = Callable[[str, str | None], Lag]
+"""How bad it is to be on one version while the leader is on another, or (None) is gone."""
+
+
+class FollowsLeader(Trait, frozen=True):
+    """It must keep up with the VERSION of its LEADER, as a node group must with its cluster's."""
+
+    lag: LagMeasure
+
+
+class LeadsParts(Trait, frozen=True):
+    """Some of its parts must keep up with its own VERSION, as kube-proxy must with its cluster's."""
+
+    lag_by_slot: Mapping[str, LagMeasure]
+
+
+class RefusesVersions(Trait, frozen=True):
+    """A request can carry a version that cannot fit, such as an AMI release for another Kubernetes."""
+
+    misfit: Callable[[VersionRequested, Mapping[str, str]], str | None]
+    """Why it cannot, given what the slots held. LEADER holds the leader's version."""
