@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from guardian.check import reads, wording
 from guardian.check.allow import Allowances
-from guardian.check.change import Action, Change, ChangedResource, NotChecked, Why
+from guardian.check.change import Action, Change, ChangedResource, Expression, NotChecked, Why
 from guardian.check.result import Result
 from guardian.check.steps import Effect, Steps
 from guardian.check.verdicts import SETTLING, CheckVerdict, verdicts
 from guardian.engine.evaluation import conclusions, empty_graph, evaluate
 from guardian.model.arns import Arn, partition_of
 from guardian.model.errors import Unreadable
+from guardian.model.facts import Gone
 from guardian.services.registry import Services
 
 if TYPE_CHECKING:
@@ -95,6 +96,19 @@ def _unknown(steps: Steps, services: Services) -> Iterator[NotChecked]:
         elif each.is_owner_assumed:
             reason = "Only the deploy will tell what it is attached to. It is taken to stay where it is."
             yield NotChecked(address=each.resource.address, why="unresolved", reason=reason)
+        for name, arn in each.hidden_targets():
+            if _may_be_left_on(arn, each.resource.expressions.get(name, Expression()), steps):
+                gone = steps.catalog.label(arn)
+                reason = f"Only the deploy will tell whether `{name}` still names {gone}, which is deleted."
+                yield NotChecked(address=each.resource.address, resource=arn, why="unresolved", reason=reason)
+
+
+def _may_be_left_on(arn: str, code: Expression, steps: Steps) -> bool:
+    """Does it go for good, while the code that named it does not refer to its successor?"""
+    key = steps.catalog.key(arn)
+    deletes = (each for each in steps.removals_from(key) if isinstance(each.says, Gone))
+    is_back = key in steps.created and arn in steps.created[key].after.arns
+    return not is_back and any(each.resource.block not in code.blocks for each in deletes)
 
 
 def _is_placed(near: Arn) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from guardian.check.change import Action, Change, ChangedResource
+from guardian.check.change import Action, Change, ChangedResource, Unknown
 from guardian.check.predictions import Predictions
 from guardian.model.facts import Exists, Gone, Set
 from guardian.services.declare.tools import Declared
@@ -44,6 +44,22 @@ class Transition:
             or self.resource.action is not Action.UPDATE
             or self.after.values.get(setting) is True
         )
+
+    def hidden_targets(self) -> Iterator[tuple[str, str]]:
+        """Each document that goes unknown, with each ARN that its old text named and its new text still may.
+
+        One unknown image makes all of `container_definitions` unknown, with a literal secret's ARN in it.
+        """
+        values = dict(self.before.values)
+        for name, value in (self.resource.after or {}).items():
+            was = values.get(name)
+            if isinstance(value, Unknown) and isinstance(was, str) and was.lstrip().startswith(("[", "{")):
+                inside = self._named_by(values) - self._named_by(values | {name: None})
+                yield from ((name, arn) for arn in sorted(inside - self.after.targets))
+
+    def _named_by(self, values: dict[str, Any]) -> set[str]:
+        slots = (says for arn in self.before.arns for says in self.declared.slots(arn, values))
+        return {ref.arn for says in slots for ref in says.refs}
 
 
 def transitions(change: Change, services: Services) -> Iterator[Transition]:

@@ -100,6 +100,40 @@ def test_what_a_task_needs_only_to_start_may_go_as_it_moves(check, order, severi
     assert [each["severity"] for each in found] == severities
 
 
+SECRET = {"arn": arn("secretsmanager", "secret:db-AbCdEf"), "name": "db"}
+LOG_GROUP = {"arn": arn("logs", "log-group:web"), "name": "web"}
+
+
+@pytest.mark.parametrize(
+    ("plan", "code", "unresolved"),
+    [
+        (lambda: Plan().delete("aws_secretsmanager_secret.db", SECRET), HIDDEN, [SECRET["arn"]]),
+        # The same name gets a new suffix, which a literal ARN would not follow.
+        (lambda: Plan().replace("aws_secretsmanager_secret.db", SECRET), HIDDEN, [SECRET["arn"]]),
+        (
+            lambda: Plan().replace("aws_secretsmanager_secret.db", SECRET),
+            ["aws_secretsmanager_secret.db.arn"],
+            [],
+        ),
+        (lambda: Plan().keep("aws_secretsmanager_secret.db", SECRET), HIDDEN, []),
+        (lambda: Plan().delete("aws_cloudwatch_log_group.web", LOG_GROUP), HIDDEN, [LOG_GROUP["arn"]]),
+        (lambda: Plan().replace("aws_cloudwatch_log_group.web", LOG_GROUP), HIDDEN, []),
+    ],
+)
+def test_what_unknown_containers_may_still_name_is_not_passed_in_silence(check, plan, code, unresolved):
+    container = {
+        "secrets": [{"name": "DB", "valueFrom": SECRET["arn"]}],
+        "logConfiguration": {"logDriver": "awslogs", "options": {"awslogs-group": "web"}},
+    }
+    definition = {"arn": SERVICE["task_definition"], "container_definitions": json.dumps([container])}
+    unknown, written = {"container_definitions": UNKNOWN}, {"container_definitions": code}
+    report = check(plan().replace("aws_ecs_task_definition.web", definition, unknown, written=written))
+    listed = [each for each in report["summary"]["not_checked"] if each["why"] == "unresolved"]
+    assert [each["resource"] for each in listed] == unresolved
+    assert all(each["address"] == "aws_ecs_task_definition.web" for each in listed)
+    assert all("`container_definitions`" in each["reason"] for each in listed)
+
+
 @pytest.mark.parametrize("is_replaced_too", [False, True])
 def test_a_service_that_comes_back_loses_its_scaling(verdicts, is_replaced_too):
     target = {
