@@ -32,11 +32,12 @@ class Cursor(NamedTuple):
 
 
 class Page(Generic[T]):
-    """At most `limit` items. Once they have been read, `next` is set if there are more."""
+    """At most `limit` items. `next` and `is_empty` hold only once they have been read."""
 
     def __init__(self, items: Iterable[T], limit: int | None, cursor_of: Callable[[T], Cursor]) -> None:
         self._items, self._limit, self._cursor_of = items, limit, cursor_of
         self.next: Cursor | None = None
+        self.is_empty = True
 
     def __iter__(self) -> Iterator[T]:
         last = None
@@ -44,7 +45,7 @@ class Page(Generic[T]):
             if count == self._limit:
                 self.next = last
                 return
-            last = self._cursor_of(item)
+            last, self.is_empty = self._cursor_of(item), False
             yield item
 
 

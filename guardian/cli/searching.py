@@ -36,7 +36,8 @@ def found(
             _require_own(chosen.accounts)
         with queries.open_record(db) as store:
             yield (page := _search(store, filters, limit, cursor)), []
-            _warn_of_unknown_arn(store, filters.resource)
+            if page.is_empty:
+                _warn_of_unknown_arn(store, filters.resource)
         listing.say_how_to_go_on(page)
         return
     # One more than a page from each account shows whether the merged list goes on.

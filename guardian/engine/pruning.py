@@ -54,9 +54,7 @@ def superseded(
     # Recent facts are judged against the state before them, so keep what that state rests on.
     past = Timeline(context.key, old, engine.catalog)
     needed = _needed(past, going)
-    if len(needed.intersection(fact.id for fact in old)) < len(
-        old
-    ):  # Load its users only if something could go.
+    if any(fact.id not in needed for fact in old):  # Load its users only if something could go.
         needed = _needed(past, going, _copies(context, past))
     again = [newest + KEEP_ALL, newest + KEEP_UNUSED if is_dispensable else NEVER]
     return (

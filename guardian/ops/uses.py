@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from guardian.engine.engine import Engine
 from guardian.engine.live import LiveAccount, kinds_reaching
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
@@ -44,14 +45,14 @@ def on_record(store: Store, catalog: Catalog, arn: str, now: float, aws: Aws) ->
     """A sweep reads only what is in use, so `aws` is asked whether an otherwise unused resource exists."""
     graph, swept = Graph(StoredFacts(store), catalog), sweeps.status(store)
     gaps = gaps_on_record(store, catalog, arn, now)
-    exists = _exists(graph, arn)
-    if not gaps and not users_of(graph, arn, now):
+    exists, users = _exists(graph, arn), users_of(graph, arn, now)
+    if not (gaps or users):
         try:
             exists = _read_existence(aws, catalog.kind(arn), arn, swept.account)
         except Unreadable as error:
             gaps += [f"Whether it exists could not be read: {error}"] * (exists is None)
     swept_at = None if swept.last_finished is None else iso(swept.last_finished)
-    return _usage(graph, arn, now, exists, gaps, swept.regions, swept_at)
+    return _usage(graph, arn, users, exists, gaps, swept.regions, swept_at)
 
 
 def gaps_on_record(store: Store, catalog: Catalog, arn: str, now: float) -> list[str]:
@@ -65,9 +66,14 @@ def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]
         unread = [*account.load_users([arn], regions), *account.read(arn).unknown]
         gaps = [f"Not read: {reason}" for reason in dict.fromkeys(unread)]
     where = tuple(filter(None, [Arn.parse(arn).region])) or tuple(regions)
-    return account.ask(
-        lambda e: _usage(e.graph(), arn, e.clock(), _exists(e.graph(), arn), gaps, where, None)
-    )
+
+    def answer(engine: Engine) -> Usage:
+        graph = engine.graph()
+        return _usage(
+            graph, arn, users_of(graph, arn, engine.clock()), _exists(graph, arn), gaps, where, None
+        )
+
+    return account.ask(answer)
 
 
 def in_use_among(account: LiveAccount, arns: Collection[str], regions: Sequence[str]) -> list[str]:
@@ -79,13 +85,13 @@ def in_use_among(account: LiveAccount, arns: Collection[str], regions: Sequence[
 def _usage(
     graph: Graph,
     arn: str,
-    now: float,
+    users: list[User],
     exists: bool | None,
     gaps: list[str],
     regions: tuple[str, ...],
     swept_at: str | None,
 ) -> Usage:
-    users, key = users_of(graph, arn, now), graph.catalog.key(arn)
+    key = graph.catalog.key(arn)
     if not users and not gaps and not exists:
         gaps = ["It does not exist. Check the name." if exists is False else "Nothing shows that it exists."]
     return Usage(
@@ -129,7 +135,7 @@ def _read_existence(aws: Aws, kind: Kind, arn: str, account: str) -> bool:
 def _workload_kinds(catalog: Catalog, arn: str) -> list[str]:
     own = catalog.kind(arn)
     reaching = kinds_reaching(catalog, {own}) - {own}
-    return sorted(kind.name for kind in reaching if kind.workload or kind.idle_after)
+    return sorted(kind.name for kind in reaching if kind.can_be_live)
 
 
 def _out_of_sight(catalog: Catalog, arn: str, account: str) -> Iterator[str]:

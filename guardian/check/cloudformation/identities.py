@@ -24,9 +24,8 @@ class Identity:
     @property
     def values(self) -> dict[str, Any]:
         known = {"id": self.id} | ({"arn": self.arn} if self.arn else {})
-        if "LaunchTemplateData" in self.properties:
-            known["latest_version"] = self.attribute("LatestVersionNumber")
-        return self.properties | known
+        renewed = {name: self.attribute(name) for name, by in _RENEWED_BY.items() if by in self.properties}
+        return self.properties | renewed | known
 
     def attribute(self, name: str) -> Any:
         """One that only AWS knows is a placeholder, which stays the same for as long as the value does."""

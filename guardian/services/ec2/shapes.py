@@ -110,7 +110,7 @@ def contents(data: object, near: Arn) -> tuple[Ref, ...]:
 def planned_versions(template: str, values: dict[str, Any]) -> Iterator[tuple[str, Set]]:
     """A tool's values are those of the newest version. Only Terraform's tell which is the default."""
     launched = contents(paths.first(values, "LaunchTemplateData") or values, Arn.parse(template))
-    newest = _number(values.get("latest_version"))
+    newest = _number(paths.first(values, "LatestVersion|LatestVersionNumber"))
     default = _number(values.get("default_version", newest))
     if newest:
         yield f"{template}:{newest}", Set(CONTENTS, refs=launched)
