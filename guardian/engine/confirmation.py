@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from guardian.engine.engine import Engine
 from guardian.engine.observe import Observation, can_read
+from guardian.engine.pruning import KEEP_ALL
 from guardian.engine.verification import Verifier
 from guardian.graph.freshness import FRESH
 from guardian.graph.reach import Use
@@ -19,16 +20,23 @@ _SOONEST_POLL = 5
 
 
 def to_keep_current(engine: Engine, context: RuleContext) -> bool:
-    """Should the resource be read? Yes during an update or a slow delete, and once when it is first used."""
+    """Should the resource be read? Yes during an update or a slow delete, after a very late event, and once
+    when it is first used."""
     timeline = context.timeline
     if not can_read(engine, context.key):
         return False
-    if _under_way_since(context) < NEVER:
+    if _under_way_since(context) < NEVER or _rests_on_a_late_event(context):
         return True
     # A Lambda version never changes, so the call that published it has said all that a read could.
     is_described = timeline.kind.has(VersionOf) and bool(timeline.links())
     is_known = is_described or timeline.absence or (timeline.incarnation and timeline.incarnation.was_read)
     return not is_known and next(context.graph.uses_at(context.key, context.now), None) is not None
+
+
+def _rests_on_a_late_event(context: RuleContext) -> bool:
+    """An AttachRolePolicy that comes hours late looks current, if the detach after it has been pruned."""
+    last = (slot.facts[-1] for slot in context.timeline.slots.values() if slot.current)
+    return any(fact.at + KEEP_ALL <= fact.received > context.now - KEEP_ALL for fact in last)
 
 
 def next_poll(engine: Engine, context: RuleContext, seen: Observations) -> float:

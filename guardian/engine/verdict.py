@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from guardian.engine import confirmation, wording
 from guardian.engine.engine import Engine
 from guardian.engine.observe import Observation
+from guardian.engine.pruning import KEEP_ALL
 from guardian.engine.verification import Verifier
 from guardian.graph.freshness import FRESH
 from guardian.model.decisions import log_decision
@@ -192,7 +193,12 @@ class _Decision:
         )
         tags = _tags(context, episode) or known.tags
         after = replace(known, finding=finding, key=key, start=start, end=end, tags=tags)
-        return _with_pruned_past(after, record) if record and self.engine.is_deployed else after
+        return _with_earlier_start(after, record) if record and self._may_lack_past(record) else after
+
+    def _may_lack_past(self, record: Record) -> bool:
+        """Its first sufferers may be out of sight: their facts pruned, or they left out of a crowd."""
+        is_old = record.start <= self.context.now - KEEP_ALL
+        return self.engine.is_deployed and (is_old or self.context.crowd is not None)
 
     def _evidence_to_keep(self, record: Record | None) -> list[Evidence]:
         """What the facts no longer show: the reads that confirmed the finding, and whatever was pruned."""
@@ -218,8 +224,7 @@ class _Decision:
         self.verdict.next_due = min(self.verdict.next_due, at)
 
 
-def _with_pruned_past(after: Record, before: Record) -> Record:
-    """The facts of a finding's first sufferers may be pruned by now, which must not move its start."""
+def _with_earlier_start(after: Record, before: Record) -> Record:
     earlier = before.finding
     finding = replace(after.finding, evidence_total=max(after.finding.evidence_total, earlier.evidence_total))
     if before.start < after.start:

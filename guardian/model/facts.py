@@ -245,7 +245,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     says: Statement
     source: Source
     received: float = 0
-    """When Guardian learned it. Only pruning and patience depend on this, never a verdict."""
+    """When Guardian learned it. Pruning goes by this, and so does how long to wait for a confirming read."""
 
     @property
     def id(self) -> str:

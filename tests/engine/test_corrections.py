@@ -11,7 +11,7 @@ from guardian.engine.judge import judge
 from guardian.engine.observe import observe
 from guardian.engine.pairing import pair_up
 from guardian.engine.schedule import judge_due
-from guardian.model.times import HOUR, MINUTE
+from guardian.model.times import HOUR, MINUTE, iso
 from guardian.store import findings, timers
 from tests.simulation.account import arn
 from tests.simulation.services import autoscaling, ec2, iam, sagemaker
@@ -183,3 +183,36 @@ def test_a_finding_stays_with_the_episode_that_lasts_of_two_in_one_second(world)
     pairs = pair_up(world.engine, context, [fleeting, lasting], [record])
 
     assert [episode.end for episode, matched in pairs if matched] == [lasting.end]
+
+
+def test_late_events_can_move_a_findings_start_later(world, held_back):
+    world.engine, account = replace(world.engine, aws=None), world.account
+    role = iam.create_role(account, "orders")
+    Function(account, "orders", role)
+    late = held_back(lambda: iam.attach(account, role, iam.OTHER_POLICY))
+    world.wait(5 * MINUTE)
+    iam.detach(account, role)
+    world.wait(10 * MINUTE)
+    late += held_back(lambda: iam.detach(account, role, iam.OTHER_POLICY))
+    world.wait(5 * MINUTE)
+    [before] = world.findings
+    arrive(world, late)
+    [after] = world.findings
+    assert before.opened_at < after.opened_at == iso(late[-1].at)
+    assert (after.id, after.status, len(world.alerts)) == (before.id, "open", 1)
+
+
+@pytest.mark.parametrize("hours", [1.9, 2.1, 30])
+def test_an_attach_that_comes_after_its_detach_was_pruned_hides_no_harm(world, held_back, hours):
+    account = world.account
+    role = iam.create_role(account, "orders")
+    Function(account, "orders", role)
+    world.quiet()
+    late = held_back(lambda: iam.attach(account, role, iam.OTHER_POLICY))
+    world.wait(MINUTE)
+    iam.detach(account, role, iam.OTHER_POLICY)
+    world.wait(hours * HOUR)
+    arrive(world, late)
+    iam.detach(account, role)
+    world.wait(3 * MINUTE)
+    assert [(each.rule, each.confirmed) for each in world.alerts] == [("stripped-in-use", True)]
