@@ -15,6 +15,7 @@ from guardian.model.times import iso
 from guardian.model.traits import VersionOf
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, RuleContext, sentence
+from guardian.services.remedies import without_restore
 
 _MOST_PATHS = 10
 _MOST_COMMANDS = 300
@@ -134,7 +135,9 @@ def _advice(context: RuleContext, episode: Episode) -> list[Advice]:
             advice.append(advice_for(loss, harm, kind, context.timeline.kind))
         else:
             advice.append((kind.advise(harm) if kind.advise else None) or _in_general(kind, harm))
-    return advice
+    is_defined = any(each.definition for each in context.timeline.incarnations)
+    is_lost_unseen = isinstance(episode.cause.says, Gone) and not is_defined
+    return list(map(without_restore, advice)) if is_lost_unseen else advice
 
 
 def _sufferers(context: RuleContext, episode: Episode, uses: Sequence[Use]) -> tuple[Sufferer, ...]:

@@ -42,6 +42,16 @@ def put_back(impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
     return Advice(severity=severity, impact=impact, by_hand="put it back as it was", commands=(RESTORE,))
 
 
+def without_restore(advice: Advice) -> Advice:
+    """For what was deleted before Guardian saw it, as a first scan finds. `restore` could only refuse."""
+    if RESTORE not in advice.commands:
+        return advice
+    by_hand = "make it again from your code, as Guardian never saw its definition"
+    return replace(
+        advice, by_hand=by_hand, commands=tuple(each for each in advice.commands if each != RESTORE)
+    )
+
+
 def put_settings_back(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
     """For setting-lost."""
     calls = [ApiCall.from_document(each.document) for each in harm.lost if each.document]

@@ -14,6 +14,15 @@ def test_a_role_deleted_under_a_function_is_critical(t, judge):
     assert (finding["confirmed"], finding["resolved_at"]) == (False, None)
     assert deletion["eventID"] in [each["event_id"] for each in finding["evidence"]]
     assert finding["actor"]["tool"] == "Terraform"
+    assert f"guardian restore {finding['id']}" in finding["fix"]
+
+
+def test_restore_is_not_offered_for_a_role_whose_definition_was_never_seen(t, judge):
+    t.create_function("api", "old")
+    t.after(HOUR).delete_role("old")
+    fix = judge(t).only["fix"]
+    assert "guardian restore" not in fix
+    assert fix.endswith("make it again from your code, as Guardian never saw its definition.")
 
 
 @pytest.mark.parametrize(
