@@ -162,7 +162,7 @@ def _why_untold(engine: Engine, record: Record) -> str:
 def _without_episode(context: RuleContext, rule: Rule) -> RuleAnswer:
     state: State = "nothing"
     reason = "Nothing on record suggests it."
-    has_fault = SPECS[rule].settles and any(SPECS[rule].faults(context))
+    has_fault = SPECS[rule].is_in_use and any(SPECS[rule].faults(context))
     if not context.timeline.facts:
         reason = "With nothing on record, the rule has nothing to judge."
     elif has_fault and any(context.graph.uses_at(context.key, context.now)):
@@ -171,8 +171,5 @@ def _without_episode(context: RuleContext, rule: Rule) -> RuleAnswer:
             "It is gone, which deleted-in-use covers." if is_covered else "None of its users suffers from it."
         )
     elif has_fault:
-        state, reason = (
-            "not-in-use",
-            "It happened, but no live workload is known to use the resource.",
-        )
+        state, reason = "not-in-use", "It happened, but no live workload is known to use the resource."
     return RuleAnswer(rule=rule, resource=context.arn, state=state, reason=reason)

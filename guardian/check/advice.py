@@ -10,6 +10,7 @@ from guardian.check.verdicts import CheckVerdict, Outcome
 from guardian.model.advice import Variant
 from guardian.model.facts import Cleared
 from guardian.model.findings import Rule
+from guardian.rules import SPECS
 
 _MOST_NAMED = 5
 _MODULES = re.compile(r'^(?:module\.[^.[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)+')
@@ -22,7 +23,7 @@ def in_code(verdict: CheckVerdict, steps: Steps) -> str | None:
 
 def _for_stack(verdict: CheckVerdict, steps: Steps) -> str | None:
     resource = verdict.cause.resource
-    if verdict.episode.rule not in (Rule.DELETED_IN_USE, Rule.STRIPPED_IN_USE):
+    if not SPECS[verdict.episode.rule].takes_away:
         return None
     if verdict.outcome is Outcome.GAP:
         return "Nothing needs to change."
@@ -51,7 +52,7 @@ def _for_terraform(verdict: CheckVerdict, steps: Steps) -> str | None:
     is_deleted_after_its_return = cause.step is Step.DELETE_LAST and verdict.key in steps.created
     if rule is Rule.REPLACED_IN_USE or (rule is Rule.DELETED_IN_USE and is_deleted_after_its_return):
         return _new_name(verdict, steps)
-    if rule not in (Rule.DELETED_IN_USE, Rule.STRIPPED_IN_USE):
+    if not SPECS[rule].takes_away:
         return None
     if verdict.outcome is Outcome.GAP:
         return "Nothing needs to change. If the apply stops halfway, run it again."

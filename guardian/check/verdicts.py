@@ -9,11 +9,11 @@ from guardian.check.steps import Effect, Step, Steps
 from guardian.engine.evaluation import Conclusion
 from guardian.graph.reach import Use
 from guardian.model.findings import Rule
+from guardian.rules import SPECS
 from guardian.rules.episode import Episode, Standing
 
 SETTLING = 60
 """Any period that is longer than the steps gives the same verdicts."""
-_IN_USE = (Rule.DELETED_IN_USE, Rule.STRIPPED_IN_USE, Rule.REPLACED_IN_USE)
 
 
 class Outcome(IntEnum):
@@ -55,7 +55,7 @@ def verdicts(conclusions: Iterable[Conclusion], steps: Steps) -> Iterator[CheckV
 
 def _cause(episode: Episode, steps: Steps) -> Effect | None:
     """None for what was wrong before the change, even if the change touches a user that suffers from it."""
-    facts = [episode.cause] if episode.rule in _IN_USE else [episode.cause, *episode.evidence]
+    facts = [episode.cause] if SPECS[episode.rule].is_in_use else [episode.cause, *episode.evidence]
     return next(filter(None, map(steps.effect_of, facts)), None)
 
 
@@ -64,10 +64,11 @@ def _outcome(conclusion: Conclusion, cause: Effect, steps: Steps) -> Outcome | N
     if not episode.is_over(context.now):
         if episode.standing(context.now) is Standing.PENDING:
             return None
+        # A use that begins after a delete is doubtful only as events can be lost, and a plan loses none.
         return (
-            Outcome.POSSIBLE if episode.is_doubtful and episode.rule is Rule.SETTING_LOST else Outcome.LASTS
+            Outcome.POSSIBLE if episode.is_doubtful and not SPECS[episode.rule].is_in_use else Outcome.LASTS
         )
-    if episode.rule not in _IN_USE or episode.is_doubtful:
+    if not SPECS[episode.rule].is_in_use or episode.is_doubtful:
         return None
     end = steps.effect_of(episode.closed)
     if steps.comes_back(context.key) or (end and steps.catalog.key(end.arn) == context.key):

@@ -8,7 +8,7 @@ from guardian.graph.reach import Use
 from guardian.model.advice import Advice, Harm, Loss, Sufferer, Variant
 from guardian.model.arns import GLOBAL_REGION, Arn
 from guardian.model.facts import Cleared, Fact, Gone, UpdateRejected
-from guardian.model.findings import LIST_CAP, Evidence, Finding, Rule, Severity, Status
+from guardian.model.findings import LIST_CAP, Evidence, Finding, Severity, Status
 from guardian.model.kinds import Kind
 from guardian.model.losses import advice_for
 from guardian.model.times import iso
@@ -169,7 +169,7 @@ def _failed_move(context: RuleContext, episode: Episode, workload: str) -> str |
 
 def _in_general(user: Kind, harm: Harm) -> Advice:
     return Advice(
-        severity=Severity.CRITICAL if harm.rule is Rule.DELETED_IN_USE else Severity.WARNING,
+        severity=SPECS[harm.rule].severity,
         impact=f"What is running may go on, but the {user.name} may fail when it next starts or scales.",
         by_hand=f"bring the {harm.kind} back, or move the {user.name} to another",
     )
@@ -182,7 +182,7 @@ def _fix(advice: Advice, episode: Episode) -> str:
     again = _DEPLOY_AGAIN.get(tool)
     # CloudFormation deletes only what a template has dropped, or a whole stack, and will not undo that.
     is_meant = tool == "CloudFormation" and isinstance(episode.cause.says, Gone | Cleared)
-    if is_meant and episode.rule in (Rule.DELETED_IN_USE, Rule.STRIPPED_IN_USE):
+    if is_meant and SPECS[episode.rule].takes_away:
         again = (
             "a stack removed it on purpose: move its users in their own code, or put it back in a template"
         )

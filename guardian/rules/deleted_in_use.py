@@ -9,7 +9,7 @@ from guardian.graph.spans import Span, SpanIndex, covers, overlap, without
 from guardian.graph.timeline import Absence
 from guardian.model.advice import Variant
 from guardian.model.facts import GRANT, Cleared, Gone
-from guardian.model.findings import Rule
+from guardian.model.findings import Rule, Severity
 from guardian.model.times import DAY, MINUTE, NEVER, iso
 from guardian.model.traits import Cached, IsName
 from guardian.rules.episode import Episode, RuleContext
@@ -133,6 +133,9 @@ SPEC = RuleSpec(
     episodes=episodes,
     faults=_absences,
     settles=True,
+    is_in_use=True,
+    takes_away=True,
+    severity=Severity.CRITICAL,
     is_proved_by_existence=True,
     keeps_every_fact=True,
     gate="holds",

@@ -77,6 +77,7 @@ SPEC = RuleSpec(
     episodes=episodes,
     faults=lambda context: (fault for _, fault in _faults(context)),
     settles=True,
+    is_in_use=True,
     is_proved_by_existence=True,
     gate="holds",
 )

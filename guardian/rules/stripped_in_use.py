@@ -157,6 +157,9 @@ SPEC = RuleSpec(
     episodes=episodes,
     faults=lambda context: [*grants.access_faults(context), *grants.faults(context)],
     settles=True,
+    is_in_use=True,
+    takes_away=True,
+    first_step_of=Rule.DELETED_IN_USE,
     keeps_every_fact=True,
     gate="holds",
 )

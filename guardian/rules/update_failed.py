@@ -98,4 +98,4 @@ def _slow(context: RuleContext, slot: str, update: Update, usual: float) -> Epis
     )
 
 
-SPEC = RuleSpec(rule=Rule.UPDATE_FAILED, episodes=episodes)
+SPEC = RuleSpec(rule=Rule.UPDATE_FAILED, episodes=episodes, fails_run="an update failed")

@@ -7,6 +7,7 @@ from guardian.gate.judging.plan import CheckedPlan
 from guardian.model.arns import is_arn
 from guardian.model.findings import Rule
 from guardian.model.kinds import Catalog
+from guardian.rules import SPECS
 from guardian.settings.allow import Allow
 
 
@@ -19,13 +20,13 @@ class Exceptions:
 
     def reason(self, arn: str, rule: Rule | None, plan: CheckedPlan | None) -> str | None:
         """Why a harm is allowed, if it is. Allowing a whole allows its parts, such as images."""
-        if rule is Rule.UPDATE_FAILED:
+        spec = SPECS[rule] if rule else None
+        if spec and spec.fails_run:
             # `--allow` lets calls pass. A rollback fails the run all the same.
             return self._listed.reason(arn, rule, plan.address(arn) if plan else None)
         kind = self._catalog.kind(arn)
         names = [arn, self._catalog.reported_as(arn), *([kind.container(arn)] if kind.container else [])]
-        # Every delete of a role begins by stripping it.
-        rules = [rule, Rule.DELETED_IN_USE] if rule is Rule.STRIPPED_IN_USE else [rule]
+        rules = [rule, spec.first_step_of] if spec and spec.first_step_of else [rule]
         reasons = (
             self._by_key.get(self._catalog.key(name))
             or self.allowances.reason(name, each, plan.address(name) if plan else None)

@@ -22,9 +22,9 @@ from guardian.gate.judging.stack import InstalledStacks
 from guardian.graph import freshness
 from guardian.model.advice import Variant
 from guardian.model.facts import ROUTE, Fact
-from guardian.model.findings import Rule, Severity
+from guardian.model.findings import Severity
 from guardian.model.times import NEVER
-from guardian.rules import grants
+from guardian.rules import SPECS, grants
 from guardian.rules.episode import RuleContext, sentence
 from guardian.rules.left_behind.releases import Releases
 from guardian.rules.update_failed import LONGEST_UPDATE
@@ -157,8 +157,8 @@ class PostRunCheck:
         return finding
 
     def _failure(self, harm: Conclusion) -> str | None:
-        if harm.episode.rule is Rule.UPDATE_FAILED:
-            return "an update failed"
+        if why := SPECS[harm.episode.rule].fails_run:
+            return why
         if not self._intent.gaps.isdisjoint(harm.source_ids):
             return "a gap that the plan was to close is still open"
         return "provisioned concurrency was left behind" if harm.episode.variant in _CONCURRENCY else None
@@ -211,7 +211,7 @@ def _to_verify(state: AccountState, verifier: Verifier, engine: Engine) -> list[
         arn
         for evaluation in _evaluations(state, engine)
         for harm in _harms(state, evaluation)
-        if harm.episode.rule is not Rule.UPDATE_FAILED
+        if not SPECS[harm.episode.rule].fails_run
         for arn in (harm.context.arn, *verifier.to_verify(harm.episode.uses, MOST_NAMED))
     ]
 
