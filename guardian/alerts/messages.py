@@ -8,7 +8,7 @@ from msgspec import Struct
 from guardian.model.errors import AwsError
 from guardian.model.findings import Finding, Status
 from guardian.store.deliveries import Log, Thread
-from guardian.store.outbox import Alert, Change
+from guardian.store.outbox import Alert, AlertKind
 
 SAMPLE_PREFIX = "test-"
 """Starts the id of a finding that `guardian alert-test` made up."""
@@ -33,7 +33,7 @@ class Unsent(Struct, frozen=True):
         return self.finding.id.startswith(SAMPLE_PREFIX)
 
     @property
-    def change(self) -> Change:
+    def change(self) -> AlertKind:
         """The change as this destination sees it: one that missed the opening gets no "updated"."""
         if self.is_resolved:
             return "resolved"

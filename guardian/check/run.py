@@ -20,7 +20,7 @@ from guardian.services.registry import Services
 if TYPE_CHECKING:
     from guardian.aws import BotoAws
 
-Reader = Callable[[str, str], "BotoAws"]
+AwsFactory = Callable[[str, str], "BotoAws"]
 """Credentials for an account, given a region to fall back on. An empty account is the caller's own."""
 
 _OFFLINE = "Offline, so users and policies that the change does not show were not looked for."
@@ -30,7 +30,7 @@ def check(
     change: Change,
     services: Services,
     *,
-    reader: Reader | None = None,
+    reader: AwsFactory | None = None,
     regions: Collection[str] = (),
     allowances: Allowances | None = None,
 ) -> Result:
@@ -59,7 +59,7 @@ def _offline(steps: Steps) -> Iterator[CheckVerdict]:
 
 
 def _live(
-    steps: Steps, services: Services, reader: Reader | None, regions: Collection[str]
+    steps: Steps, services: Services, reader: AwsFactory | None, regions: Collection[str]
 ) -> tuple[dict[str, list[CheckVerdict]], list[NotChecked]]:
     """The verdicts over each account that could be read, and the removals that reads could not clear."""
     by_account: dict[str, list[Effect]] = {}
@@ -115,7 +115,7 @@ def _is_placed(near: Arn) -> bool:
     return bool(near.account and near.region)
 
 
-def _placed(change: Change, reader: Reader) -> Change:
+def _placed(change: Change, reader: AwsFactory) -> Change:
     """A plan of attachments alone may name no account. Its provider then has the caller's credentials too."""
     try:
         own = reader("", next((each.near.region for each in change.resources if each.near.region), ""))

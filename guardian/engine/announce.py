@@ -9,7 +9,7 @@ from guardian.model.findings import Severity, Status
 from guardian.rules import SPECS
 from guardian.store import findings, outbox, sweeps
 from guardian.store.findings import Record
-from guardian.store.outbox import Alert, Change
+from guardian.store.outbox import Alert, AlertKind
 from guardian.store.table import Row
 
 
@@ -38,25 +38,17 @@ def rows(engine: Engine, before: Record | None, after: Record) -> list[Row]:
     return [findings.row_of(after), *map(outbox.row_of, alerts)]
 
 
-def _is_alarming(record: Record | None) -> bool:
-    return (
-        record is not None
-        and record.finding.status is Status.OPEN
-        and record.finding.severity is not Severity.INFO
-    )
-
-
-def _change(engine: Engine, before: Record | None, after: Record) -> tuple[Change, Sequence[str]]:
+def _change(engine: Engine, before: Record | None, after: Record) -> tuple[AlertKind, Sequence[str]]:
     now = after.finding
-    if before and _is_alarming(before):
-        if not _is_alarming(after):
+    if before and before.is_open_harm:
+        if not after.is_open_harm:
             return "resolved", before.told
         was = before.finding
         if now.severity.rank > was.severity.rank or now.confirmed > was.confirmed:
             routed = engine.route(now, after.tags)
             return "updated" if before.told else "opened", tuple(dict.fromkeys((*before.told, *routed)))
         return "updated", ()
-    if _is_alarming(after):
+    if after.is_open_harm:
         return "opened", engine.route(now, after.tags)
     is_news = now.severity is not Severity.INFO and (
         before is None or before.finding.severity is Severity.INFO

@@ -36,10 +36,10 @@ CLAIM = 5 * MINUTE
 _MOST_READS = 40
 _READING_SECONDS = 20
 """What the reads of one judgement show is kept, so the next judgement goes on from there."""
-_FACTS_WITHOUT_REST = 150
-_REST_A_FACT = 0.25
-_LATENESS = 15
-"""By how many seconds a rest may delay the resting resource's own alert."""
+_DEBOUNCE_ABOVE_FACTS = 150
+_DEBOUNCE_PER_FACT = 0.25
+_DEBOUNCE_SLACK = 15
+"""By how many seconds debouncing may delay a busy resource's own alert."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,7 +174,7 @@ def _conclude(
     # Pruning changes what a workload reaches, so another turn brings its references up to date.
     must_repeat = neighbours.recheck(engine, context, linking) or stale
     deadline = context.now if must_repeat else min(decided.next_due, scope.due, prune_at)
-    rest = min(_rest(engine, context, partition), deadline)
+    rest = min(_debounced_until(engine, context, partition), deadline)
     due = min(deadline, max(confirmation.next_poll(engine, context, verifier.seen), rest))
     last_evaluation = structs.replace(
         linking.last_evaluation,
@@ -210,11 +210,11 @@ def _log_waits(
         log_decision("unconfirmed", context.arn, reason=after.unconfirmed)
 
 
-def _rest(engine: Engine, context: RuleContext, partition: Partition) -> float:
+def _debounced_until(engine: Engine, context: RuleContext, partition: Partition) -> float:
     """Until when news of the resource waits, to be judged together.
 
     Each judgement loads all of a resource's recent facts, so a function that is deployed every ten seconds
     would otherwise cost the square of its deploys.
     """
-    excess = partition.known.facts_loaded - _FACTS_WITHOUT_REST if engine.is_deployed else 0
-    return context.now + min(max(excess, 0) * _REST_A_FACT, engine.settling + _LATENESS)
+    excess = partition.known.facts_loaded - _DEBOUNCE_ABOVE_FACTS if engine.is_deployed else 0
+    return context.now + min(max(excess, 0) * _DEBOUNCE_PER_FACT, engine.settling + _DEBOUNCE_SLACK)

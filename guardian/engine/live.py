@@ -20,7 +20,6 @@ from guardian.model.arns import Arn, partition_of
 from guardian.model.calls import Call
 from guardian.model.errors import AwsError, Unreadable
 from guardian.model.facts import Fact, VersionRequested
-from guardian.model.findings import Severity
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER, Clock
@@ -30,7 +29,7 @@ from guardian.services.registry import Services
 from guardian.store.sqlite import SqliteStore
 
 T = TypeVar("T")
-Change = Callable[[Graph, float], Sequence[Fact]]
+ProposedFacts = Callable[[Graph, float], Sequence[Fact]]
 """The facts of a plan or a call, given the account and a time. They must be dated after what was read."""
 
 MOST_NAMED = 5
@@ -135,7 +134,7 @@ class LiveAccount:
 
     def forecast(
         self,
-        change: Change,
+        change: ProposedFacts,
         targets: Collection[str],
         regions: Collection[str],
         *,
@@ -170,32 +169,28 @@ class LiveAccount:
             for region in self._regions_of(kind, targets, regions)
         ]
         leading = {kind.name for kind in kinds}
+
+        def is_worth_reading(arn: str, may_use: Collection[str] | None) -> bool:
+            return may_use is None or not keys.isdisjoint(may_use) or self._leads_on(arn, leading)
+
         groups: list[list[Future[Any]]] = [[listing] for listing in listings]
         for listing in as_completed(listings):
             listed = {} if listing.exception() else listing.result()
-            groups.append(
-                [
-                    self._load(a)
-                    for a, may in listed.items()
-                    if may is None or not keys.isdisjoint(may) or self._leads_on(a, leading)
-                ]
-            )
+            groups.append([self._load(arn) for arn in listed if is_worth_reading(arn, listed[arn])])
         # One missing permission fails every read of a kind, and one reason says so.
         unknown = [why for group in groups for why in _failures(group)[:1]]
+        # What lies between a user and a target, such as an instance profile, is in no list.
         tried: set[str] = set()
-        while behind := {k: a for k, a in self._referred.copy().items() if k not in tried}:
-            tried.update(behind)
-            unknown += _failures([self._load(a) for a in behind.values() if self.catalog.kind(a) in kinds])
+        while referred := {key: arn for key, arn in self._referred.copy().items() if key not in tried}:
+            tried.update(referred)
+            between = (arn for arn in referred.values() if self.catalog.kind(arn) in kinds)
+            unknown += _failures([self._load(arn) for arn in between])
         return sorted(set(unknown))
 
     def _is_surveyed(self, kind: Kind, targets: set[Kind]) -> bool:
         """Is its survey enough to tell which of its resources to read?"""
-        references = [
-            each for each in kind.references for target in targets if each.is_to(target) and each.loss
-        ]
-        is_advisory = bool(references) and all(
-            it.loss and it.loss.severity is not Severity.CRITICAL for it in references
-        )
+        losses = [each.loss for each in kind.references if each.loss and any(map(each.is_to, targets))]
+        is_advisory = bool(losses) and all(loss.is_advisory for loss in losses)
         return kind.has(ListedWithRoles) and (targets <= {ROLE} or (is_advisory and not self._is_thorough))
 
     def _leads_on(self, arn: str, kinds: Collection[str]) -> bool:
@@ -263,7 +258,9 @@ class LiveAccount:
                 self._referred[link.target] = link.arn
 
 
-def _suppose(change: Change, targets: Collection[str], engine: Engine) -> tuple[list[Conclusion], bool]:
+def _suppose(
+    change: ProposedFacts, targets: Collection[str], engine: Engine
+) -> tuple[list[Conclusion], bool]:
     graph, now = engine.graph(), engine.clock()
     facts = change(graph, now)
     end = max([now, *(fact.at for fact in facts)])

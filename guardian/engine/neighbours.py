@@ -18,6 +18,8 @@ from guardian.store.table import Key
 
 _MOST_REMOVALS = 40
 """References are removed in the verdict's own commit, which has room for only so many."""
+_TO_REMOVE = ""
+"""The digest of a reference that has ended, and that a later commit must remove."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +43,11 @@ def link(engine: Engine, context: RuleContext, before: LastEvaluation, watches: 
     if (names := graph.names(key)) and graph.users(key):
         # Only an image in use watches its tags, or each push of `:latest` would wake every earlier image.
         watched.update(names)
+    newly_used = [target for target in reach if target not in before.reach]
+    newly_watched = watched.difference(before.watches)
     added = [
-        *(
-            resources.dependant_row(t, "user", key, reach[t][-1].path[-1])
-            for t in reach
-            if t not in before.reach
-        ),
-        *(resources.dependant_row(t, "watcher", key, t) for t in watched.difference(before.watches)),
+        *(resources.dependant_row(each, "user", key, reach[each][-1].path[-1]) for each in newly_used),
+        *(resources.dependant_row(each, "watcher", key, each) for each in newly_watched),
     ]
     dropped = [target for target in before.reach if target not in reach]
     unwatched = [other for other in before.watches if other not in watched]
@@ -58,7 +58,7 @@ def link(engine: Engine, context: RuleContext, before: LastEvaluation, watches: 
     last_evaluation = replace(
         before,
         arn=context.arn,
-        reach=digests | dict.fromkeys(dropped[_MOST_REMOVALS:], ""),
+        reach=digests | dict.fromkeys(dropped[_MOST_REMOVALS:], _TO_REMOVE),
         watches=tuple(sorted([*watched, *unwatched[_MOST_REMOVALS // 4 :]])),
         # A trust policy's references do not lead on from a role's users, so they wake none.
         links=digest(
@@ -77,8 +77,7 @@ def link(engine: Engine, context: RuleContext, before: LastEvaluation, watches: 
         store.write([*added, *news])
     if woken := woken - {key}:
         store.write([timers.row(other, context.now) for other in woken])
-    new = [*(target for target in reach if target not in before.reach), *watched.difference(before.watches)]
-    return Linking(last_evaluation, removals, new, has_woken=bool(woken))
+    return Linking(last_evaluation, removals, [*newly_used, *newly_watched], has_woken=bool(woken))
 
 
 def recheck(engine: Engine, context: RuleContext, linking: Linking) -> bool:
@@ -88,7 +87,7 @@ def recheck(engine: Engine, context: RuleContext, linking: Linking) -> bool:
     if changed := [key for key in linking.added if fresh.facts(key) != context.graph.facts(key)]:
         engine.store.write(map(resources.news_row, changed))
         engine.store.write([timers.row(key, context.now) for key in changed])
-    has_more_to_remove = "" in linking.last_evaluation.reach.values()
+    has_more_to_remove = _TO_REMOVE in linking.last_evaluation.reach.values()
     return bool(changed) or has_more_to_remove
 
 

@@ -27,7 +27,7 @@ from guardian.model.kinds import Hints, Kind, Reading
 from guardian.model.placeholders import is_placeholder
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER
-from guardian.model.traits import OutlastsTargets
+from guardian.model.traits import ChecksItsImage, OutlastsTargets
 from guardian.rules.left_behind.unpublished import deploys
 from guardian.store import resources, timers
 from guardian.store.codec import decode, encode
@@ -126,11 +126,12 @@ def _hints(
     since = timeline.incarnation.start if timeline.incarnation else 0
     last = {name: slot.updates[-1] for name, slot in timeline.slots.items() if slot.updates}
     requests = [says for _, says in timeline.saying(VersionRequested)]
+    images = timeline.links() if timeline.kind.has(ChecksItsImage) else ()
     return Hints(
-        {name: update.asked for name, update in last.items() if update.start >= since},
+        {name: update.started for name, update in last.items() if update.start >= since},
         requested or (requests[-1] if requests else None),
         newest_release or any(not deploy.publish for deploy in deploys(timeline)),
-        frozenset(link.arn for link in timeline.links() if _was_never_found(graph, link.target)),
+        frozenset(link.arn for link in images if _was_never_found(graph, link.target)),
         bool(timeline.facts),
     )
 

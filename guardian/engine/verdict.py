@@ -65,8 +65,8 @@ def needs_proof(context: RuleContext, episode: Episode, record: Record | None) -
     if episode.standing(context.now) is not Standing.HARM:
         return False
     if episode.is_instant:
-        return not _is_raised(record)
-    is_settled = record and (record.closed_by or (_is_open_harm(record) and record.finding.confirmed))
+        return not _is_above_info(record)
+    is_settled = record and (record.closed_by or (record.is_open_harm and record.finding.confirmed))
     return not episode.is_over(context.now) and not is_settled
 
 
@@ -104,7 +104,13 @@ class _Decision:
             self.verdict.current.append(after.finding.id)
 
     def judged(self, episode: Episode, record: Record | None) -> Record | None:
-        """What an episode's finding should be now. None: there should be none."""
+        """What an episode's finding should be now. None: there should be none.
+
+        nothing, or a doubt that no read can settle   withdrawn
+        pending                                       left as it is
+        info, or a harm that needs no more proof      recorded
+        a harm that needs proof                       recorded once reads confirm it, or patience runs out
+        """
         now, standing = self.context.now, episode.standing(self.context.now)
         if episode.is_doubtful and not self._may_be_proved(episode, record):
             return record and self.withdrawn(record)
@@ -125,13 +131,15 @@ class _Decision:
     def withdrawn(self, record: Record) -> Record | None:
         """The facts no longer show this finding. If anybody was told of it, it stays, to say so."""
         finding, end = record.finding, self.context.now if record.end is None else record.end
-        is_known = bool(record.told or finding.confirmed)
+        was_reported = bool(record.told or finding.confirmed)
         if record.closed_by:
             return replace(record, end=end)
-        is_final = not self._can_be_corrected(record) or (is_known and not _is_raised(record))
-        if finding.status is Status.RESOLVED and is_final:
+        is_past_correction = not self._can_be_corrected(record) or (
+            was_reported and not _is_above_info(record)
+        )
+        if finding.status is Status.RESOLVED and is_past_correction:
             return record
-        if not is_known:
+        if not was_reported:
             return None
         finding = replace(
             finding,
@@ -154,7 +162,7 @@ class _Decision:
         self._look_again(self.context.now + min(max(FRESH, waited / 10), 6 * HOUR))
         self.verdict.unconfirmed = confirmation.why_unknown(self.verifier.seen.values())
         is_patient = episode.is_doubtful or (waited < PATIENCE and not self.engine.at_once)
-        if is_patient and not _is_open_harm(record):
+        if is_patient and not (record and record.is_open_harm):
             return record
         return self._recorded(episode, record, unknown=self.verdict.unconfirmed)
 
@@ -170,7 +178,7 @@ class _Decision:
         if record and record.closed_by:
             return replace(record, end=end)
         # A read says that a harm has ended, but not when. It may never have outlasted the settling period.
-        is_unproved = episode.closed is not None and episode.closed.is_read and not _is_raised(record)
+        is_unproved = episode.closed is not None and episode.closed.is_read and not _is_above_info(record)
         is_harm = episode.standing(context.now) is Standing.HARM and not is_unproved
         identifier = record.finding.id if record else wording.finding_id(context, episode)
         finding = wording.describe(context, episode, identifier=identifier, is_harm=is_harm)
@@ -248,13 +256,9 @@ def _tags(context: RuleContext, episode: Episode) -> dict[str, str]:
     return user | context.timeline.tags
 
 
-def _is_raised(record: Record | None) -> bool:
+def _is_above_info(record: Record | None) -> bool:
     return record is not None and record.finding.severity is not Severity.INFO
 
 
 def _is_open(record: Record | None) -> bool:
     return record is not None and record.finding.status is Status.OPEN
-
-
-def _is_open_harm(record: Record | None) -> bool:
-    return _is_raised(record) and _is_open(record)

@@ -47,8 +47,8 @@ def _contradicts(read: Statement, event: Fact) -> bool:
             return True
         case Seen(state="running"), UpdateStarted():
             return False
-        case Seen() as seen, UpdateStarted() as asked:
-            return not (seen.state == "settled" and asked.rebinds and seen.value == asked.value)
+        case Seen() as seen, UpdateStarted() as started:
+            return not (seen.state == "settled" and started.rebinds and seen.value == started.value)
         case Seen() as seen, Seen() as told if seen.state != told.state:
             return True
         case Seen() as seen, Set() | Seen() as told:

@@ -14,7 +14,7 @@ from guardian.model.facts import GRANT, Cleared, Exists, Fact, Gone, Implied, Se
     _SET,
     _OLD_STATE,
     _ASIDE,
-    _ASK,
+    _UPDATE_STARTED,
     _RUNNING,
     _NEW_STATE,
     _LATE_CLEAR,
@@ -72,7 +72,7 @@ def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
     # Only what exists can be deleted, and only what does not can be created. Where that is unknown,
     # a workload that is gone and a dependency that is there harm nobody.
     is_replaced = is_created and (not is_workload if before.exists is None else before.exists)
-    asked = {(fact.says.slot, fact.says.value) for fact in tied if isinstance(fact.says, UpdateStarted)}
+    started = {(fact.says.slot, fact.says.value) for fact in tied if isinstance(fact.says, UpdateStarted)}
 
     def rank(fact: Fact) -> int:
         match fact.says:
@@ -86,13 +86,13 @@ def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
             case Set():
                 return _SET
             case UpdateStarted(rebinds=True):
-                return _ASK
+                return _UPDATE_STARTED
             case UpdateStarted() | Implied():
                 return _ASIDE
             case Seen(state="running"):
                 return _RUNNING
-            case Seen(slot=slot, value=value) if any(name == slot for name, _ in asked):
-                return _NEW_STATE if (slot, value) in asked else _OLD_STATE
+            case Seen(slot=slot, value=value) if any(name == slot for name, _ in started):
+                return _NEW_STATE if (slot, value) in started else _OLD_STATE
         return _NEW_STATE
 
     return sorted(tied, key=lambda fact: (rank(fact), _newness(fact)))

@@ -16,7 +16,7 @@ from guardian.graph.spans import Span, covers, overlap, without
 from guardian.graph.timeline import Timeline
 from guardian.model.advice import Loss
 from guardian.model.facts import PAUSED, Cleared, Exists, Fact, Gone, Seen, Set
-from guardian.model.findings import Rule, Severity
+from guardian.model.findings import Rule
 from guardian.model.kinds import Catalog, Reference
 from guardian.model.times import NEVER
 from guardian.model.traits import Copied, NamedAsSufferer, VersionOf
@@ -51,8 +51,7 @@ class Use(Struct, frozen=True):
 
     @property
     def is_advisory(self) -> bool:
-        """Its loss is worth a warning, but not stopping a deploy."""
-        return self.loss is not None and self.loss.severity is not Severity.CRITICAL
+        return self.loss is not None and self.loss.is_advisory
 
     @property
     def target(self) -> str:
@@ -228,15 +227,16 @@ class Graph:
             # A key's alias only leads on, so the harm is that of the reference to the alias.
             inherited = None if here.kind.guarded or suffers else so_far.loss
             use = Use(
-                so_far.workload,
-                so_far.path[-1] if suffers else so_far.sufferer,
-                (*so_far.path, link.arn),
-                (*so_far.links, link),
-                so_far.bound if is_copy and not link.binds else link.bound,
-                *span,
-                so_far.closed if span.end == so_far.end else link.closed,
-                reference,
-                reference.loss if reference and reference.loss else inherited,
+                workload=so_far.workload,
+                sufferer=so_far.path[-1] if suffers else so_far.sufferer,
+                path=(*so_far.path, link.arn),
+                links=(*so_far.links, link),
+                bound=so_far.bound if is_copy and not link.binds else link.bound,
+                start=span.start,
+                end=span.end,
+                closed=so_far.closed if span.end == so_far.end else link.closed,
+                reference=reference,
+                loss=reference.loss if reference and reference.loss else inherited,
             )
             yield from self._outside_rollouts(use) if reference and reference.only_at_start else [use]
             if not link.only and (reference is None or reference.leads_on or target.has(VersionOf)):

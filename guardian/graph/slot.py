@@ -57,7 +57,7 @@ class Link:
 
 @dataclass(slots=True)
 class Update:
-    asked: UpdateStarted
+    started: UpdateStarted
     before: str | None
     start: float
     opened: Fact
@@ -124,7 +124,9 @@ class Slot:
         self.emptied.append(fact)
         self._last_update, self._changed = None, at
 
-    def ask(self, fact: Fact, says: UpdateStarted, *, is_followed: bool, unseen_since: float) -> None:
+    def start_update(
+        self, fact: Fact, says: UpdateStarted, *, is_followed: bool, unseen_since: float
+    ) -> None:
         if says.only_if_set and not (self.current or self.running):
             return
         if self.running:
@@ -158,7 +160,7 @@ class Slot:
         else:
             at = fact.at if self.history else unseen_since
         update = self.running
-        if update and says.id and update.asked.id and says.id != update.asked.id:
+        if update and says.id and update.started.id and says.id != update.started.id:
             if says.value is None:
                 return
             self._land(update, "assumed", fact.at, fact)
@@ -175,22 +177,22 @@ class Slot:
         last = self._last_update
         if last and _was_misread(last, fact, says):
             last.outcome = "cut off"
-            self._begin(last.asked, last.opened)
-        if says.wanted and not (self.running and self.running.asked.value == says.wanted):
+            self._begin(last.started, last.opened)
+        if says.wanted and not (self.running and self.running.started.value == says.wanted):
             self._finish("assumed", fact.at, fact)
             self._settle(says, says.refs, fact, at)
             self._begin(
                 UpdateStarted(says.slot, says.wanted, says.wanted_refs, says.part, says.id, exact=True), fact
             )
-        elif not self.current and not (self.running and self.running.asked.value == says.value):
+        elif not self.current and not (self.running and self.running.started.value == says.value):
             self._settle(says, says.refs, fact, at)
         else:
             unheld = [ref for ref in says.refs or () if self.key_of(ref.arn) not in self._held]
             self._want(unheld, says.part, fact, bound=fact.at, start=fact.at)
 
     def _see_end(self, update: Update, fact: Fact, says: Seen, at: float) -> None:
-        asked = update.asked
-        missed = asked.exact and None not in (asked.value, says.value) and says.value != asked.value
+        started = update.started
+        missed = started.exact and None not in (started.value, says.value) and says.value != started.value
         # A read shows neither the old value nor the new, so a later update has landed whose event is lost.
         overtaken = missed and fact.is_read and update.before not in (None, says.value)
         if says.state in _HALF_DONE:
@@ -210,11 +212,11 @@ class Slot:
         last, current = self._last_update, self.current
         failure = last if last and last.outcome == "failed" else None
         if says.state in ("failed", "mixed") and not failure:
-            self._record_unasked(says, fact, "failed")
+            self._record_unannounced(says, fact, "failed")
         elif says.state == "settled" and failure and says.value is not None:
             has_moved = current is not None and current.value != says.value
-            if has_moved or failure.asked.value in (None, says.value):
-                self._record_unasked(says, fact, "landed")
+            if has_moved or failure.started.value in (None, says.value):
+                self._record_unannounced(says, fact, "landed")
         elif last and last.closed is None:
             last.closed = fact
         if says.state in _HALF_DONE:
@@ -231,27 +233,29 @@ class Slot:
         is_modified = says.since is not None and says.since > self._changed + CLOCK_SLACK
         return at if says.rebinds and is_modified else None
 
-    def _record_unasked(self, says: Seen, fact: Fact, outcome: Literal["landed", "failed"]) -> None:
-        asked = UpdateStarted(says.slot, part=says.part, id=says.id)
-        self._last_update = Update(asked, None, fact.at, fact, fact.at, fact, outcome)
+    def _record_unannounced(self, says: Seen, fact: Fact, outcome: Literal["landed", "failed"]) -> None:
+        started = UpdateStarted(says.slot, part=says.part, id=says.id)
+        self._last_update = Update(started, None, fact.at, fact, fact.at, fact, outcome)
         self.updates.append(self._last_update)
 
-    def _begin(self, asked: UpdateStarted, fact: Fact) -> Update:
-        self._last_update = Update(asked, self.current.value if self.current else None, fact.at, fact)
+    def _begin(self, started: UpdateStarted, fact: Fact) -> Update:
+        self._last_update = Update(started, self.current.value if self.current else None, fact.at, fact)
         self.updates.append(self._last_update)
-        fresh = [ref for ref in asked.refs or () if asked.rebinds or self.key_of(ref.arn) not in self._held]
-        self._want(fresh, asked.part, fact, bound=fact.at, start=fact.at)
+        fresh = [
+            ref for ref in started.refs or () if started.rebinds or self.key_of(ref.arn) not in self._held
+        ]
+        self._want(fresh, started.part, fact, bound=fact.at, start=fact.at)
         return self._last_update
 
     def _land(
         self, update: Update, outcome: Literal["landed", "assumed"], at: float, end: Fact | None
     ) -> None:
-        asked = update.asked
+        started = update.started
         self._finish(outcome, at, end)
         # If CloudTrail hid an update's target, the slot is now unknown: it must not keep the old one.
-        refs = () if asked.refs is None and asked.rebinds else asked.refs
-        rebound = update.start if asked.rebinds else None
-        self._settle(asked, refs, update.opened, at, rebound=rebound, by=end)
+        refs = () if started.refs is None and started.rebinds else started.refs
+        rebound = update.start if started.rebinds else None
+        self._settle(started, refs, update.opened, at, rebound=rebound, by=end)
 
     def _finish(
         self, outcome: Literal["landed", "assumed", "failed", "cut off"], at: float, fact: Fact | None
@@ -332,7 +336,7 @@ def _binding(told: Binding | None, before: Binding) -> Binding:
 
 def _was_misread(update: Update, fact: Fact, running: Seen) -> bool:
     """A read that lags shows the state before an update, which looks just like its rollback."""
-    is_same = running.wanted in (None, update.asked.value) and running.id in (None, update.asked.id)
+    is_same = running.wanted in (None, update.started.value) and running.id in (None, update.started.id)
     is_recent = update.closed is not None and update.closed.is_read and fact.at - update.start < _LONGEST_LAG
     return update.outcome == "failed" and is_same and is_recent
 

@@ -293,7 +293,9 @@ class Timeline:
             case Cleared():
                 slot.clear(fact, fact.at)
             case UpdateStarted():
-                slot.ask(fact, says, is_followed=fact.id in self._followed, unseen_since=unseen_since)
+                slot.start_update(
+                    fact, says, is_followed=fact.id in self._followed, unseen_since=unseen_since
+                )
             case Implied():
                 slot.imply(fact, says, unseen_since=incarnation.start)
             case Seen():

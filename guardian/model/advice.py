@@ -62,6 +62,11 @@ class Loss(Struct, frozen=True):
     gap_is_harmless: bool = False
     """A moment without the target does no harm, as a trigger is retried."""
 
+    @property
+    def is_advisory(self) -> bool:
+        """It is worth a warning, but not stopping a deploy."""
+        return self.severity is not Severity.CRITICAL
+
 
 class Sufferer(Struct, frozen=True, kw_only=True):
     arn: str

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+LONGEST_ARN = 1024
+
 _PARTITION_BY_REGION_PREFIX = (
     ("us-gov-", "aws-us-gov"),
     ("cn-", "aws-cn"),

@@ -66,7 +66,7 @@ class Ref(Struct, frozen=True, omit_defaults=True):
     follows: bool = False
     """The user looks a name up each time, as a queue does its key's alias. Others keep what they found."""
     only: Rule | None = None
-    """It is no use of the target, except to this rule: a trust policy suffers only from a replaced role."""
+    """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
 
 
 class _Statement(Struct, frozen=True, omit_defaults=True, tag=True):
@@ -155,8 +155,8 @@ class Seen(_Statement, frozen=True, omit_defaults=True):
     part: str | None = None
     document: str | None = None
     state: State = "settled"
-    """The last three say that the last update failed: cleanly, leaving old and new both in use, or
-    leaving nothing in service. With no update before it, `down` says that it never came up."""
+    """After an update, `failed` says that it rolled back, `mixed` that old and new are both in use, and
+    `down` that nothing is in service. With no update before it, `down` says that it never came up."""
     id: str | None = None
     """The update that `state` is about."""
     reason: str | None = None

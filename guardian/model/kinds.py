@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from guardian.model.advice import Advice, Fix, Harm, Loss
-from guardian.model.arns import Arn, is_arn
+from guardian.model.arns import LONGEST_ARN, Arn, is_arn
 from guardian.model.calls import Call
 from guardian.model.errors import Unreadable
 from guardian.model.facts import Gone, Seen, Statement, UpdateStarted, VersionRequested
@@ -22,8 +22,6 @@ Said = Iterator[tuple[str, Statement]]
 Handler = Callable[[Call], Said]
 
 T = TypeVar("T", bound=Trait)
-
-_LONGEST_ARN = 1024
 
 
 class Reading(Struct, frozen=True):
@@ -54,12 +52,12 @@ class Hints(Struct, frozen=True):
     """What events have told about a resource, for reads that must ask after one update."""
 
     asked: Mapping[str, UpdateStarted] = {}
-    """The last update asked of each slot."""
+    """The last update that was started on each slot."""
     requested: VersionRequested | None = None
     newest_release: bool = False
     """Find the newest published version, even if no rule needs it."""
     never_found: frozenset[str] = frozenset()
-    """What it refers to inside a container, such as a function's image, that reads never found."""
+    """For a kind that `ChecksItsImage`: the ARNs of the images that it names, and that reads never found."""
     is_known: bool = False
     """This is not the first that Guardian hears of it."""
 
@@ -88,10 +86,13 @@ class Reference:
     only_at_start: bool = False
     """Only a new instance needs it, as an ECS task does its secrets. A rollout away from it ends the use."""
     binds: bool | None = None
+    """True if the user is tied to the target's identity and not its name, as an EKS access entry is."""
     acts: bool = True
+    """False if the user only recognises a role, and so needs none of its policies."""
     follows: bool = False
+    """The user looks a name up each time, as a queue does its key's alias."""
     only: Rule | None = None
-    """As in `Ref`."""
+    """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "slot", self.slot or self.targets[0].name)
@@ -189,7 +190,7 @@ class Kind:
 
     def named(self, given: str, near: Arn) -> str | None:
         """The ARN that a name or an ARN stands for, if it is one of this kind."""
-        return given if len(given) <= _LONGEST_ARN and self.owns(given) else None
+        return given if len(given) <= LONGEST_ARN and self.owns(given) else None
 
     def find(self, aws: Aws, arn: str) -> str | None:
         """Its ARN in full if a live read shows that it exists, and else None. Raises `Unreadable`."""

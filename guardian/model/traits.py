@@ -64,6 +64,11 @@ class OutlastsTargets(Trait, frozen=True):
     mapping, and IAM leaves the old role's id in a trust policy."""
 
 
+class ChecksItsImage(Trait, frozen=True):
+    """AWS fails it when its image has gone, as Lambda does a function. So while it is active, a digest that
+    no read ever found may not be lost, and its own read is told of those in `Hints.never_found`."""
+
+
 class ListedWithRoles(Trait, frozen=True):
     """Its list tells which roles each one might use, as ListFunctions does, so the gate reads only a few."""
 

@@ -26,7 +26,7 @@ from guardian.settings.alerts import SNS
 from guardian.store import findings, outbox, sweeps
 from guardian.store.codec import decode
 from guardian.store.findings import Record
-from guardian.store.outbox import Alert, Change
+from guardian.store.outbox import Alert, AlertKind
 from guardian.store.table import Store
 
 LONGEST_SWEEP = 12 * HOUR
@@ -154,7 +154,7 @@ class Blindness:
             told=tuple(dict.fromkeys((SNS, *self.route(finding, {})))),
         )
 
-    def _commit(self, record: Record, token: str | None, change: Change, to: Sequence[str]) -> bool:
+    def _commit(self, record: Record, token: str | None, change: AlertKind, to: Sequence[str]) -> bool:
         alert = partial(
             Alert, change=change, finding=record.finding, revision=record.revision, queued=self.now
         )

@@ -49,8 +49,8 @@ def _failed(
 ) -> Episode:
     seen = shown.says
     assert isinstance(seen, Seen), "only what is seen can fail an update"
-    resource = update.asked.part or seen.part or context.arn
-    wanted, actual = update.asked.value, seen.value or update.before
+    resource = update.started.part or seen.part or context.arn
+    wanted, actual = update.started.value, seen.value or update.before
     variant = Variant(seen.state) if seen.state in (Variant.MIXED, Variant.DOWN) else Variant.FAILED
     title = f"the update of {context.label(resource)} failed"
     if wanted and actual and wanted != actual:
@@ -76,7 +76,7 @@ def _failed(
 
 
 def _slow(context: RuleContext, slot: str, update: Update, usual: float) -> Episode:
-    resource = update.asked.part or context.arn
+    resource = update.started.part or context.arn
     due = update.start + LONGEST_UPDATE
     waited = spoken(LONGEST_UPDATE if due <= min(context.now, update.end) else usual)
     return Episode(
@@ -93,7 +93,7 @@ def _slow(context: RuleContext, slot: str, update: Update, usual: float) -> Epis
         evidence=(update.opened,),
         affected=(resource,),
         slot=slot,
-        wanted=update.asked.value,
+        wanted=update.started.value,
         actual=update.before,
     )
 

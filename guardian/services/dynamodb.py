@@ -12,7 +12,7 @@ from guardian.model.times import MINUTE, iso
 from guardian.model.traits import Lag
 from guardian.services import fields, paths
 from guardian.services.declare import CRITICAL, Get, List, Loss, Reference, Resource, Service, Type
-from guardian.services.declare.slots import as_seen, holding, refs
+from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.kms import KEYS
 from guardian.services.reads import moment
 
@@ -68,7 +68,7 @@ def _changed(call: Call, table: str) -> Iterator[Set]:
     if call.name == "CreateTable" and (
         key := refs(TABLE.references, call.response.get("tableDescription"), table)
     ):
-        yield holding(KEY, key)
+        yield slot_with(KEY, key)
     elif paths.first(call.request, "SSESpecification.Enabled") is False:
         yield Set(KEY)
 

@@ -6,13 +6,12 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from guardian.model.arns import Arn, is_arn, partition_of
+from guardian.model.arns import LONGEST_ARN, Arn, is_arn, partition_of
 from guardian.model.calls import Call
 
 HIDDEN = "HIDDEN_DUE_TO_SECURITY_REASONS"
 _NAME = re.compile(r"[\w+=,.@$-]{1,256}", re.ASCII)
 _COUNT = re.compile(r"[0-9]{1,18}")
-_LONGEST_ARN = 1024
 LIST_WRAPPERS = ("items", "item", "member")
 DEEPEST_FIELD = 12
 
@@ -46,7 +45,7 @@ def name(value: object, *path: str) -> str | None:
 
 def arn(value: object, *path: str) -> str | None:
     found = text(value, *path)
-    return found if found and is_arn(found) and len(found) <= _LONGEST_ARN else None
+    return found if found and is_arn(found) and len(found) <= LONGEST_ARN else None
 
 
 def table(value: object, *path: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from guardian.model.times import epoch
 GONE = Reading((Gone(),))
 _LONGEST_REASON = 500
 
-Part = Callable[[], Iterable[Statement]]
+PartRead = Callable[[], Iterable[Statement]]
 
 
 def unless_missing(
@@ -33,7 +33,7 @@ def unless_missing(
 def reading(
     exists: Exists,
     statements: Iterable[Statement],
-    parts: Mapping[str, Part],
+    parts: Mapping[str, PartRead],
     arn: str | None = None,
     complete: tuple[str, ...] = (),
 ) -> Reading:

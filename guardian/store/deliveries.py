@@ -9,7 +9,7 @@ from msgspec import Struct
 from guardian.model.findings import Finding, Status
 from guardian.store.codec import decode, encode
 from guardian.store.findings import KEEP_RESOLVED, partition
-from guardian.store.outbox import Alert, Change
+from guardian.store.outbox import Alert, AlertKind
 from guardian.store.table import Key, Row, Store, new_token, sortable
 
 Result = Literal["sent", "muted", "rejected", "dropped"]
@@ -19,7 +19,7 @@ class Delivery(Struct, frozen=True, kw_only=True):
     """What became of one alert."""
 
     destination: str
-    change: Change
+    change: AlertKind
     revision: int
     at: float
     result: Result

@@ -31,6 +31,10 @@ class Record(Struct, frozen=True, kw_only=True):
     closed_by: str | None = None
     """Who ran `guardian resolve`. The finding then stays resolved for the rest of its episode."""
 
+    @property
+    def is_open_harm(self) -> bool:
+        return self.finding.status is Status.OPEN and self.finding.severity is not Severity.INFO
+
 
 def partition(finding_id: str) -> str:
     return f"finding#{finding_id}"

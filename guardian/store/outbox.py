@@ -9,12 +9,12 @@ from guardian.model.findings import Finding
 from guardian.store.codec import decode, encode
 from guardian.store.table import Key, Row, Store, sortable
 
-Change = Literal["opened", "updated", "resolved"]
+AlertKind = Literal["opened", "updated", "resolved"]
 
 
 class Alert(Struct, frozen=True, kw_only=True):
     destination: str
-    change: Change
+    change: AlertKind
     finding: Finding
     revision: int
     """Rises with each change of the finding."""

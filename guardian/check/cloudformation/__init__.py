@@ -11,7 +11,7 @@ from guardian.check.cloudformation.assembly import Deploy
 from guardian.check.cloudformation.comparison import Comparison, from_file
 from guardian.check.cloudformation.deployed import Stacks
 from guardian.check.cloudformation.transforms import Unexpanded
-from guardian.check.run import Reader
+from guardian.check.run import AwsFactory
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.services.declare.tools import Declared
@@ -23,7 +23,7 @@ def load(
     path: Path,
     stack: str | None,
     parameters: Mapping[str, str],
-    reader: Reader,
+    reader: AwsFactory,
     types: Mapping[str, Declared],
 ) -> Change:
     """A template for `stack`, or a cdk.out. Among several stacks, an address starts with its stack."""
@@ -50,7 +50,7 @@ def load(
     return _change(_whole(each.stack if is_assembly else None, results(each)) for each in deploys)
 
 
-def load_change_set(arn: str, reader: Reader, types: Mapping[str, Declared]) -> Change:
+def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared]) -> Change:
     if not (is_arn(arn) and (where := Arn.parse(arn)).resource.startswith("changeSet/")):
         raise GuardianError("--change-set takes the ARN that `aws cloudformation create-change-set` prints.")
 

@@ -13,7 +13,7 @@ from guardian.aws import BotoAws, sessions
 from guardian.check import markdown, run, terraform
 from guardian.check.allow import Allowances
 from guardian.check.change import Change
-from guardian.check.run import Reader
+from guardian.check.run import AwsFactory
 from guardian.cli import checks, output
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOnOption
@@ -96,7 +96,7 @@ def _from_cloudformation(
     stack: str | None,
     given: list[str],
     change_set: str | None,
-    reader: Reader | None,
+    reader: AwsFactory | None,
     services: Services,
 ) -> Change:
     from guardian.check import cloudformation  # With its YAML parser, it would slow every check of a plan.
@@ -118,7 +118,7 @@ def _from_cloudformation(
     )
 
 
-def _reader(configured: Settings, read_role: str | None) -> Reader:
+def _reader(configured: Settings, read_role: str | None) -> AwsFactory:
     role = None if read_role is None else sessions.checked_read_role(read_role)
 
     @cache

@@ -98,7 +98,7 @@ def _moments(follower: Timeline, slot: str, leader: Timeline, measure: LagMeasur
     updates = SpanIndex(follower.slots[slot].updates if slot in follower.slots else ())
     for at, fact in sorted(changes.items()):
         # An update that is under way counts as following.
-        heading_for = next((update.asked.value for update in updates.covering(at)), None)
+        heading_for = next((update.started.value for update in updates.covering(at)), None)
         own, theirs = heading_for or follower.value(slot, at), leader.value(VERSION, at)
         is_gone, is_live = bool(absences.covering(at)), bool(live.covering(at))
         if own is None or not is_live or (theirs is None and not is_gone):

@@ -20,7 +20,7 @@ from guardian.services.reads import GONE, moment, reading
 
 Says = Iterator[Statement | tuple[str, Statement]]
 """Statements about the resource that a call names. One about another resource comes with that ARN."""
-Meaning = Callable[[Call, str], Iterable[Statement | tuple[str, Statement]]]
+CallReader = Callable[[Call, str], Iterable[Statement | tuple[str, Statement]]]
 """What a call says, given the ARN that it names."""
 
 
@@ -36,7 +36,7 @@ class Resource(Named):
     update: str = ""
     """It changes only the settings that it mentions."""
     delete: str = ""
-    calls: Mapping[str, Meaning] = field(default_factory=dict)
+    calls: Mapping[str, CallReader] = field(default_factory=dict)
     """What a call says besides. It overrides what the references say of the same slot."""
     get: Get | None = None
     listed: List | None = None
@@ -65,7 +65,7 @@ class Resource(Named):
     # Events
 
     def handlers(self) -> dict[str, Handler]:
-        meanings: list[tuple[str, Meaning]] = [
+        readers: list[tuple[str, CallReader]] = [
             (self.create, self._created),
             (self.put, self._put),
             (self.update, self._updated),
@@ -78,18 +78,18 @@ class Resource(Named):
             ),
             *self.calls.items(),
         ]
-        by_call: dict[str, list[Meaning]] = {}
-        for operations, says in meanings:
+        by_call: dict[str, list[CallReader]] = {}
+        for operations, read in readers:
             for operation in operations.split():
-                by_call.setdefault(operation, []).append(says)
-        return {operation: self.handler(*says) for operation, says in by_call.items()}
+                by_call.setdefault(operation, []).append(read)
+        return {operation: self.handler(*same) for operation, same in by_call.items()}
 
-    def handler(self, *meanings: Meaning) -> Handler:
+    def handler(self, *readers: CallReader) -> Handler:
         def handle(call: Call) -> Said:
             for arn in self.in_call(call):
                 last_word: dict[tuple[str, str], tuple[str, Statement]] = {}
-                for meaning in meanings:
-                    for each in meaning(call, arn):
+                for read in readers:
+                    for each in read(call, arn):
                         about, says = each if isinstance(each, tuple) else (arn, each)
                         last_word[about, says.slot] = about, says
                 yield from last_word.values()

@@ -26,8 +26,8 @@ def refs(references: Iterable[Reference], values: object, user: str | Arn) -> tu
     return tuple(dict.fromkeys(found))
 
 
-def holding(slot: str, held: tuple[Ref, ...], value: Callable[[str], str] = str) -> Set:
-    """A slot with one reference has its target as its value."""
+def slot_with(slot: str, held: tuple[Ref, ...], value: Callable[[str], str] = str) -> Set:
+    """Fills a slot with these references. If there is just one, its ARN also gives the slot's value."""
     return Set(slot, value(held[0].arn) if len(held) == 1 else None, held)
 
 
@@ -37,7 +37,7 @@ def filled(references: Iterable[Reference], values: object, user: str) -> Iterat
     for reference in references:
         if reference.path:
             by_slot.setdefault(reference.slot, []).append(reference)
-    return (holding(slot, refs(same, values, user), same[0].value) for slot, same in by_slot.items())
+    return (slot_with(slot, refs(same, values, user), same[0].value) for slot, same in by_slot.items())
 
 
 def as_seen(says: Set) -> Seen:
@@ -89,7 +89,7 @@ class Part:
     def slots(self, owner: str, values: object) -> Iterator[Set]:
         for each in paths.every(values, self.within) or [values]:
             for key in self.keys(each)[:1]:
-                yield holding(self.family + key, refs(self.references, each, owner))
+                yield slot_with(self.family + key, refs(self.references, each, owner))
 
     def keys(self, values: object) -> list[str]:
         return [key for key in paths.texts(values, self.key) if fields.name(key) or fields.arn(key)]

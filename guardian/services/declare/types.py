@@ -38,7 +38,7 @@ class Type:
     waits_if: str | None = None
     """The setting without which the tool does not wait for its rollout to end."""
     needs_old_target: bool = False
-    """AWS rejects its move once what it is on has been deleted, as it does an endpoint's."""
+    """AWS rejects its update once its present target is deleted, as it does for an endpoint's config."""
 
 
 @dataclass(frozen=True)

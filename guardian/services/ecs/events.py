@@ -19,7 +19,7 @@ from guardian.model.facts import (
 from guardian.model.kinds import last_segment
 from guardian.services import fields, paths
 from guardian.services.declare import Says
-from guardian.services.declare.slots import holding
+from guardian.services.declare.slots import slot_with
 from guardian.services.ecs import needs, shapes
 from guardian.services.ecs.shapes import AT_ZERO, CONTROLLER, DEFINITION, DEPLOYMENT, TASK_SET, in_words
 from guardian.services.elasticloadbalancing import TARGET_GROUP
@@ -154,7 +154,7 @@ def planned_service(service: str, values: dict[str, Any]) -> Iterator[Set]:
 
 def planned_family(revision: str, _values: object) -> list[tuple[str, Set]]:
     """A service that names only the family gets its newest revision."""
-    return [(shapes.family_of(revision), holding(DEFINITION, (Ref(revision),)))]
+    return [(shapes.family_of(revision), slot_with(DEFINITION, (Ref(revision),)))]
 
 
 def deployment_change(call: Call) -> Said:

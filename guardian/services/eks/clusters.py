@@ -21,12 +21,12 @@ from guardian.services.declare import (
     Says,
     Type,
 )
-from guardian.services.declare.slots import as_seen, holding, refs
+from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.ec2.security_groups import SECURITY_GROUP
 from guardian.services.eks import access, addons, advice, api, compute, shapes, versions
 from guardian.services.iam import ROLE
 from guardian.services.kms import KEYS
-from guardian.services.reads import Part
+from guardian.services.reads import PartRead
 
 _ON_KEY = Reference("EncryptionConfig.Provider.KeyArn", KEYS, slot=shapes.KEY)
 _IN_GROUPS = Reference(
@@ -48,7 +48,7 @@ def _encrypted(call: Call, cluster: str) -> Says:
     if keys := refs([_ON_KEY], call.response.get("cluster"), cluster) or refs(
         [_ON_KEY], call.request, cluster
     ):
-        yield holding(shapes.KEY, keys)
+        yield slot_with(shapes.KEY, keys)
 
 
 def _settings(cluster: str, values: object) -> Iterator[Set]:
@@ -80,7 +80,7 @@ def _reading(aws: Aws, arn: str, described: dict[str, Any], hints: Hints) -> Rea
         yield api.outcome(VERSION, described.get("version"), update)
 
     role = shapes.role_slot(described, "roleArn")
-    parts: dict[str, Part] = {VERSION: version}
+    parts: dict[str, PartRead] = {VERSION: version}
     if role.state == "settled":  # Until it is up, it refuses to list these.
         parts |= {
             FOLLOWER: lambda: (Seen(FOLLOWER + group, refs=()) for group in nodegroups_of(aws, arn)),

@@ -8,7 +8,7 @@ from guardian.model.facts import Cleared, Gone, Set, Statement
 from guardian.model.reading import Aws
 from guardian.services import fields, paths
 from guardian.services.declare import Says
-from guardian.services.declare.slots import as_seen, holding
+from guardian.services.declare.slots import as_seen, slot_with
 from guardian.services.eks import api, shapes
 from guardian.services.iam import role_refs
 
@@ -21,7 +21,7 @@ def _is_off(cluster: object) -> bool:
 
 
 def auto_mode(cluster: object) -> Set:
-    return holding(
+    return slot_with(
         AUTO_MODE, () if _is_off(cluster) else role_refs(paths.text(cluster, "ComputeConfig.NodeRoleArn"))
     )
 

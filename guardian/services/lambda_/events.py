@@ -24,7 +24,7 @@ from guardian.model.facts import (
 )
 from guardian.services import fields, paths
 from guardian.services.declare import Says
-from guardian.services.declare.slots import holding, refs
+from guardian.services.declare.slots import refs, slot_with
 from guardian.services.ecr.shapes import image_refs
 from guardian.services.lambda_ import permissions
 from guardian.services.lambda_.shapes import (
@@ -96,7 +96,7 @@ def _needs(call: Call, function: str) -> Said:
         yield from ((arn, Cleared(IMAGE)) for arn in (function, code_of(function)))
     if paths.mentions(call.request, "DeadLetterConfig"):
         targets = refs([ON_DEAD_LETTERS], call.request, function)
-        yield function, holding(DEAD_LETTERS, targets) if targets else Cleared(DEAD_LETTERS)
+        yield function, slot_with(DEAD_LETTERS, targets) if targets else Cleared(DEAD_LETTERS)
     asked = _key(function, call.request)
     if (key := _kept_key(call, function)) is not None and (
         asked is not None or _has_variables(call) is False

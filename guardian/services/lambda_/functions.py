@@ -4,6 +4,7 @@ from guardian.model.facts import ROUTE
 from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
 from guardian.model.traits import (
+    ChecksItsImage,
     Copied,
     ListedWithRoles,
     NamedAsSufferer,
@@ -28,7 +29,7 @@ VERSION = Kind(
     service="lambda",
     pattern=shapes.VERSION_ARN.pattern,
     label=shapes.label_qualified,
-    traits=(NamedAsSufferer(), VersionOf(shapes.function_of)),
+    traits=(NamedAsSufferer(), VersionOf(shapes.function_of), ChecksItsImage()),
     guarded=False,  # Lambda itself refuses to delete a version that an alias points at.
     references=shapes.RUNS_WITH,
     uses=(CODE.name,),
@@ -58,6 +59,7 @@ FUNCTION = Resource(
     },
     traits=(
         SlowUpdates("code, configuration and provisioned concurrency", usual=15 * MINUTE),
+        ChecksItsImage(),
         ListedWithRoles(reads.survey),
         RefusesVersions(events.misfit),
     ),

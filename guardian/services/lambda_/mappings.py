@@ -27,7 +27,7 @@ from guardian.model.times import MINUTE
 from guardian.model.traits import FollowsLeader, ListedWithRoles, OutlastsTargets, SlowDelete
 from guardian.services import dynamodb, fields, paths, sqs
 from guardian.services.declare import WARNING, Fix, Get, List, Loss, Reference, Resource, Says, Switch, Type
-from guardian.services.declare.slots import as_seen, holding, refs
+from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.lambda_ import reads
 from guardian.services.lambda_.shapes import INVOKED, function_named, function_of, is_version, split
 from guardian.services.remedies import create_queue
@@ -57,7 +57,7 @@ def _source(values: object) -> list[Set]:
     arn = fields.arn(paths.text(values, "EventSourceArn"))
     if stream := dynamodb.stream_of(arn):
         return [Set(LEADER, stream[0]), Set(VERSION, stream[1])]
-    return [holding(QUEUE, (Ref(arn),))] if arn and sqs.QUEUE.owns(arn) else []
+    return [slot_with(QUEUE, (Ref(arn),))] if arn and sqs.QUEUE.owns(arn) else []
 
 
 def _function_in(values: object, near: Arn) -> str | None:

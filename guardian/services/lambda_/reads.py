@@ -35,7 +35,7 @@ from guardian.services.lambda_.shapes import (
     route,
     split,
 )
-from guardian.services.reads import GONE, Part, moment, reading, reason, unless_missing
+from guardian.services.reads import GONE, PartRead, moment, reading, reason, unless_missing
 
 _BEREFT = (
     "ImageDeleted",
@@ -122,7 +122,7 @@ def function(aws: Aws, arn: str, hints: Hints) -> Reading:
         rebinds=True,
     )
     aliases = cache(partial(_list, aws, arn, "ListAliases", "Aliases"))
-    parts: dict[str, Part] = {
+    parts: dict[str, PartRead] = {
         NEEDS: lambda: (*_needs(aws, arn, reply, hints), *_own_needs(aws, arn, configuration)),
         ROUTE: lambda: _routes(aws, arn, aliases(), with_newest=hints.newest_release),
         DESTINATION: lambda: _destinations(aws, arn),

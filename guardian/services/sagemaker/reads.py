@@ -9,7 +9,7 @@ from guardian.model.reading import Aws, pages
 from guardian.services import fields
 from guardian.services.declare import Get
 from guardian.services.declare.lookups import Described
-from guardian.services.reads import Part
+from guardian.services.reads import PartRead
 
 
 def describing(noun: str, then: Callable[[Aws, str, Described, Hints], Reading]) -> Get:
@@ -24,7 +24,7 @@ def describing(noun: str, then: Callable[[Aws, str, Described, Hints], Reading])
     )
 
 
-def tags(aws: Aws, arn: str) -> dict[str, Part]:
+def tags(aws: Aws, arn: str) -> dict[str, PartRead]:
     def read() -> list[Tagged]:
         listed = pages(aws, "sagemaker", Arn.parse(arn).region, "ListTags", ResourceArn=arn)
         return [Tagged({key: tag for page in listed for key, tag in fields.tags(page, "Tags").items()})]
