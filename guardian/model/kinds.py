@@ -95,6 +95,10 @@ class Reference:
     """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
 
     def __post_init__(self) -> None:
+        if not all(isinstance(target, Kind) for target in self.targets):
+            raise TypeError(
+                f"The reference at {self.path} must lead to a kind, such as `ROLE`, not its name."
+            )
         object.__setattr__(self, "slot", self.slot or self.targets[0].name)
 
     @property
@@ -159,6 +163,8 @@ class Kind:
     """How to bring it back under its ARN. A function is given the impact and the severity."""
 
     def __post_init__(self) -> None:
+        if not all(isinstance(each, Trait) for each in self.traits):
+            raise TypeError(f"The traits of {self.name} must be values, such as `Copied()`.")
         referred = (target.name for each in self.references for target in each.targets)
         object.__setattr__(self, "uses", tuple(dict.fromkeys((*self.uses, *referred))))
 

@@ -41,7 +41,6 @@ def _foresee_delete(aws: Aws, call: Call) -> dict[str, Any]:
 
 SERVICE = Service(
     name="elasticloadbalancing",
-    client="elbv2",
     kinds=(TARGET_GROUP,),
     foresee={"DeleteTargetGroup": _foresee_delete},
 )

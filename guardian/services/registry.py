@@ -25,7 +25,7 @@ class Services:
     def __init__(self, services: Iterable[Service]) -> None:
         given = tuple(services)
         self.catalog = Catalog(kind for service in given for kind in service.kinds)
-        self._by_name = {service.name: _with_deletes(service, self.catalog) for service in given}
+        self._by_name = {service.name: _completed(service, self.catalog) for service in given}
         resources = [kind for kind in self.catalog.kinds if isinstance(kind, Resource)]
         self.types = {each.name: Declared(kind, each) for kind in resources for each in kind.types}
         """By Terraform or CloudFormation type."""
@@ -83,11 +83,15 @@ class Services:
             yield call, meaning
 
 
-def _with_deletes(service: Service, catalog: Catalog) -> Service:
-    """The gate judges the delete of whatever a kind that is switched on can miss."""
-    missed = (kind for kind in service.kinds if catalog.can_be_missed(kind) and catalog.reaching([kind]))
-    deletes = {call for kind in missed if isinstance(kind, Resource) for call in kind.delete.split()}
-    return replace(service, dangerous=service.dangerous | deletes)
+def _completed(service: Service, catalog: Catalog) -> Service:
+    """With what follows from its resources. The gate judges the delete of whatever can be missed."""
+    resources = [kind for kind in service.kinds if isinstance(kind, Resource)]
+    missed = (kind for kind in resources if catalog.can_be_missed(kind) and catalog.reaching([kind]))
+    return replace(
+        service,
+        client=service.client or (resources[0].client if resources else service.name),
+        dangerous=service.dangerous.union(*(kind.delete.split() for kind in missed)),
+    )
 
 
 def _is_slow_end(says: Statement) -> bool:

@@ -38,7 +38,7 @@ class Service:
     quotable: str | None = None
     """Matches the parts of error messages that may be kept. Others can echo a request's secrets."""
     client: str | None = None
-    """The SDK's name for it, where that is not `name`."""
+    """The SDK's name for it, where that is neither its resources' `client` nor `name`."""
     is_global: bool = False
     is_replay_only: bool = False
     """Its calls are too frequent to subscribe to, and a live read tells the same."""

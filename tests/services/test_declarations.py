@@ -6,17 +6,50 @@ from pathlib import Path
 import pytest
 
 from guardian import services
+from guardian.model.traits import Copied
 from guardian.services import cloudwatch, sns
+from guardian.services.declare import Reference, Resource, Service
+from guardian.services.registry import Services
 from testkit import coverage_table
 from testkit.cases import ROOT, Case
 
 SERVICES = services.enabled()
+MACHINE = {"name": "machine", "arn": "states:{region}:{account}:stateMachine:{Name}"}
 KINDS = [kind.name for kind in SERVICES.catalog.kinds]
 
 
 def test_every_use_names_one_kind():
     assert len(KINDS) == len(set(KINDS))
     assert {name for kind in SERVICES.catalog.kinds for name in kind.uses} <= set(KINDS)
+
+
+def test_every_reference_can_be_reached_from_something_live():
+    """Without `workload=True`, a new kind would use nothing, and no harm to it would ever be found."""
+    kinds = SERVICES.catalog.kinds
+    used = {name for kind in kinds for name in kind.uses if name != kind.name}
+    assert [kind.name for kind in kinds if kind.uses and not (kind.can_be_live or kind.name in used)] == []
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: {"traits": (Copied,)}, "must be values, such as `Copied"),
+        (
+            lambda: {"arn": "arn:aws:states:{region}:{account}:stateMachine:{Name}"},
+            "Write the `arn` of machine",
+        ),
+        (lambda: {"create": ("CreateStateMachine",)}, "as one text, separated by spaces"),
+        (lambda: {"references": (Reference("RoleArn", "role"),)}, "must lead to a kind"),
+    ],
+)
+def test_a_mistake_in_a_declaration_is_named(mistake, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        Resource(**MACHINE | mistake())
+
+
+def test_a_service_takes_the_sdks_name_from_its_resources():
+    [service] = Services([Service(name="states", kinds=(Resource(**MACHINE, client="stepfunctions"),))])
+    assert (service.source, service.client) == ("states", "stepfunctions")
 
 
 @pytest.mark.parametrize("service", list(SERVICES), ids=lambda service: service.name)

@@ -31,6 +31,8 @@ class Named(Kind):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.arn.startswith("arn:") or self.arn.count(":") < 3:
+            raise ValueError(f"Write the `arn` of {self.name} like sns:{{region}}:{{account}}:{{Name}}.")
         groups = iter([*(re.split(r"\W", path)[0] for path in self._paths[:-1]), "name"])
         pieces = enumerate(_PLACEHOLDER.split(self._resource))
         derived = "".join(f"(?P<{next(groups)}>{self.names})" if n % 2 else re.escape(it) for n, it in pieces)

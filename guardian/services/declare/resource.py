@@ -46,6 +46,8 @@ class Resource(Named):
     types: tuple[Type, ...] = ()
 
     def __post_init__(self) -> None:
+        if not all(isinstance(names, str) for names in (self.create, self.put, self.update, self.delete)):
+            raise TypeError(f"Give the calls of {self.name} as one text, separated by spaces.")
         # A part's references have paths into the part, so here they only tell of the harm.
         of_parts = [each.in_slot(part.family) for part in self.parts for each in part.references]
         self._derive(references=tuple(dict.fromkeys((*self.references, *of_parts))))
