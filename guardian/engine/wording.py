@@ -15,7 +15,6 @@ from guardian.model.times import iso
 from guardian.model.traits import VersionOf
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, RuleContext, sentence
-from guardian.services.remedies import without_restore
 
 _MOST_PATHS = 10
 _MOST_COMMANDS = 300
@@ -117,7 +116,7 @@ def _advice(context: RuleContext, episode: Episode) -> list[Advice]:
             owner = version.owner(use.sufferer) if version else use.workload
             adviser = use.sufferer if sufferer.advise else owner
             by_kind.setdefault((catalog.kind(adviser), use.loss), []).append(use)
-    advice = []
+    advice, is_defined = [], any(each.definition for each in context.timeline.incarnations)
     for (kind, loss), uses in (by_kind or {(context.timeline.kind, None): []}).items():
         harm = Harm(
             rule=episode.rule,
@@ -130,14 +129,13 @@ def _advice(context: RuleContext, episode: Episode) -> list[Advice]:
             actual=episode.actual,
             lost=episode.lost,
             known=context.timeline.values(),
+            is_defined=is_defined,
         )
         if loss:
             advice.append(advice_for(loss, harm, kind, context.timeline.kind))
         else:
             advice.append((kind.advise(harm) if kind.advise else None) or _in_general(kind, harm))
-    is_defined = any(each.definition for each in context.timeline.incarnations)
-    is_lost_unseen = isinstance(episode.cause.says, Gone) and not is_defined
-    return list(map(without_restore, advice)) if is_lost_unseen else advice
+    return advice
 
 
 def _sufferers(context: RuleContext, episode: Episode, uses: Sequence[Use]) -> tuple[Sufferer, ...]:

@@ -108,6 +108,8 @@ class Harm(Struct, frozen=True, kw_only=True):
     lost: tuple[Lost, ...] = ()
     known: Mapping[str, str] = {}
     """What the subject's slots hold now."""
+    is_defined: bool = True
+    """Its definition is on record. A first scan finds roles that went unseen, and `restore` refuses those."""
 
 
 class Advice(Struct, frozen=True, kw_only=True):

@@ -37,19 +37,12 @@ def give_back_policy(harm: Harm, impact: str, severity: Severity = Severity.CRIT
     )
 
 
-def put_back(impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
+def put_back(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
     """For a deleted role, endpoint config or model."""
-    return Advice(severity=severity, impact=impact, by_hand="put it back as it was", commands=(RESTORE,))
-
-
-def without_restore(advice: Advice) -> Advice:
-    """For what was deleted before Guardian saw it, as a first scan finds. `restore` could only refuse."""
-    if RESTORE not in advice.commands:
-        return advice
+    if harm.is_defined:
+        return Advice(severity=severity, impact=impact, by_hand="put it back as it was", commands=(RESTORE,))
     by_hand = "make it again from your code, as Guardian never saw its definition"
-    return replace(
-        advice, by_hand=by_hand, commands=tuple(each for each in advice.commands if each != RESTORE)
-    )
+    return Advice(severity=severity, impact=impact, by_hand=by_hand)
 
 
 def put_settings_back(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
@@ -85,7 +78,8 @@ def mend_role(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -
         )
         for arn in profiles
     )
-    return replace(put_back(impact, severity), commands=(RESTORE, *rejoin))
+    advice = put_back(harm, impact, severity)
+    return replace(advice, commands=(*advice.commands, *rejoin))
 
 
 def revive_key(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -> Advice:

@@ -21,8 +21,8 @@ def test_restore_is_not_offered_for_a_role_whose_definition_was_never_seen(t, ju
     t.create_function("api", "old")
     t.after(HOUR).delete_role("old")
     fix = judge(t).only["fix"]
+    assert "move it to a role that exists" in fix
     assert "guardian restore" not in fix
-    assert fix.endswith("make it again from your code, as Guardian never saw its definition.")
 
 
 @pytest.mark.parametrize(

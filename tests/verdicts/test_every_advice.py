@@ -4,6 +4,7 @@ from functools import cache
 from itertools import product
 
 import pytest
+from msgspec.structs import replace
 
 from guardian import services
 from guardian.model.advice import Harm, Lost, Sufferer, Variant
@@ -60,6 +61,24 @@ def advice_to(user):
         yield user.advise(
             Harm(rule=Rule.UPDATE_FAILED, variant=variant, resource=own, kind=user.name, slot=slot)
         )
+
+
+@pytest.mark.parametrize("lost", ["role", "endpoint config", "model"])
+def test_no_fix_offers_to_restore_what_was_never_seen(lost):
+    target = next(kind for kind in CATALOG.kinds if kind.name == lost)
+    seen = Harm(rule=Rule.DELETED_IN_USE, resource=arn_of(target), kind=lost)
+    offers = {True: [], False: []}
+    for user, is_defined in product(filter(arn_of, CATALOG.reaching([target])), offers):
+        sufferer = Sufferer(arn=arn_of(user), path=(arn_of(user), seen.resource), slot="target:main")
+        harm = replace(seen, sufferers=(sufferer,), is_defined=is_defined)
+        losses = [each.loss for each in user.references if each.loss and each.is_to(target)]
+        advice = [
+            user.advise and user.advise(harm),
+            *(advice_for(each, harm, user, target) for each in losses),
+        ]
+        offers[is_defined] += [user.name for each in advice if "guardian restore" in repr(each)]
+    assert offers[True]
+    assert offers[False] == []
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ _CANNOT_START = "new ones cannot start: scaling, recovery and deployments will f
 def for_service(harm: Harm) -> Advice | None:
     match harm.rule, harm.kind:
         case Rule.DELETED_IN_USE, "role":
-            return put_back(f"Running tasks lose their access to AWS, and {_CANNOT_START}")
+            return put_back(harm, f"Running tasks lose their access to AWS, and {_CANNOT_START}")
         case Rule.DELETED_IN_USE, kind if kind in ecr.KINDS:
             return _for_image(harm)
         case Rule.SETTING_LOST, _:

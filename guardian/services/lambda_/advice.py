@@ -81,10 +81,11 @@ def _for_deleted_role(harm: Harm) -> Advice:
     wanted = next((sufferer.wanted for sufferer in harm.sufferers if sufferer.wanted), None)
     failed_move = f"The move to {last_segment(wanted)} failed. " if wanted else ""
     moves = _moves(harm.sufferers, lambda sufferer: (sufferer.wanted or "ROLE_ARN",))
+    way_back = f" (`{RESTORE}` puts the old one back)" if harm.is_defined and not wanted else ""
     return Advice(
         severity=Severity.CRITICAL,
         impact=f"{failed_move}New invocations will fail.",
-        by_hand="move it to a role that exists" + ("" if wanted else f" (`{RESTORE}` puts the old one back)"),
+        by_hand="move it to a role that exists" + way_back,
         commands=tuple(moves),
     )
 

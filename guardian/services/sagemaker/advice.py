@@ -13,20 +13,21 @@ CANNOT_SCALE = "Running instances keep serving, but new ones cannot start: scali
 def for_endpoint(harm: Harm) -> Advice | None:
     match harm.rule, harm.kind:
         case Rule.DELETED_IN_USE, "endpoint config":
+            source = "" if harm.is_defined else " from your code, as Guardian never saw its definition"
             return Advice(
                 impact="The endpoint keeps serving, but every update is rejected until its config is back.",
                 in_code="restore the old config, create configs before destroying them",
-                by_hand="put the config back, and then update the endpoint",
+                by_hand=f"put the config back{source}, and then update the endpoint",
                 commands=(
-                    RESTORE,
+                    *[RESTORE] * harm.is_defined,
                     *(_update(each.arn, each.wanted) for each in harm.sufferers if each.wanted),
                 ),
             )
         case Rule.DELETED_IN_USE, "model":
             impact = "Running instances keep serving, but scaling, recovery and a rollback may fail."
-            return put_back(impact, Severity.WARNING)
+            return put_back(harm, impact, Severity.WARNING)
         case Rule.DELETED_IN_USE, "role":
-            return put_back(CANNOT_SCALE)
+            return put_back(harm, CANNOT_SCALE)
         case Rule.DELETED_IN_USE, kind if kind in ecr.KINDS:
             moves = (_update(sufferer.arn, "NEW_CONFIG") for sufferer in harm.sufferers)
             return ecr.replace_image(harm, CANNOT_SCALE, "update the endpoint to a model on it", *moves)
