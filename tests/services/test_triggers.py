@@ -82,6 +82,7 @@ def destination(log, lost):
     ],
 )
 def test_a_lost_target_is_a_warning_with_a_command_that_mends_it(log, replay, use, lost):
+    log.iam("CreateRole", RoleName="invoker", AssumeRolePolicyDocument='{"Statement":[]}')
     user = use(log, lost)
     DELETES[lost](log.wait())
     [found] = replay(log)
