@@ -25,7 +25,7 @@ from guardian.graph.reach import Graph
 from guardian.model.decisions import log_decision
 from guardian.model.facts import Fact
 from guardian.model.times import MINUTE, NEVER, iso
-from guardian.rules.episode import RuleContext
+from guardian.rules.episode import Episode, RuleContext
 from guardian.store import findings, resources, timers
 from guardian.store.findings import Record
 from guardian.store.leases import LeaseLost
@@ -56,8 +56,10 @@ class Judgement:
 class _Snapshot:
     context: RuleContext
     """With every user. The episodes come from `scope.narrow` of it."""
+    episodes: Sequence[Episode]
     records: list[Record]
     pairs: list[verdict.Pair]
+    """The episodes whose findings can still change."""
 
 
 def judge(engine: Engine, key: str, graph: Graph | None = None, token: str | None = None) -> Judgement:
@@ -144,9 +146,10 @@ def _evaluate(
     engine: Engine, context: RuleContext, partition: Partition, scope: users.UserScope
 ) -> _Snapshot:
     records = findings.load_all(engine.store, partition.last_evaluation.findings)
-    pairs = pairing.pair_up(engine, context, Evaluation.of(scope.narrow(context)).episodes, records)
+    episodes = Evaluation.of(scope.narrow(context)).episodes
+    pairs = pairing.pair_up(engine, context, episodes, records)
     recalled = [(episode, record or pairing.recall(engine, context, episode)) for episode, record in pairs]
-    return _Snapshot(context, records, recalled)
+    return _Snapshot(context, episodes, records, recalled)
 
 
 def _to_read(engine: Engine, snapshot: _Snapshot, verifier: Verifier) -> Iterator[str]:
@@ -170,7 +173,7 @@ def _conclude(
     linking = neighbours.link(
         engine, context, partition.last_evaluation, (key for each in episodes for key in each.watches)
     )
-    stale, prune_at = pruning.superseded(engine, context, episodes, scope)
+    stale, prune_at = pruning.superseded(engine, context, snapshot.episodes, scope)
     # Pruning changes what a workload reaches, so another turn brings its references up to date.
     must_repeat = neighbours.recheck(engine, context, linking) or stale
     deadline = context.now if must_repeat else min(decided.next_due, scope.due, prune_at)

@@ -53,9 +53,11 @@ def superseded(
     old = [fact for fact in facts if fact.received <= context.now - KEEP_ALL]
     # Recent facts are judged against the state before them, so keep what that state rests on.
     past = Timeline(context.key, old, engine.catalog)
-    needed = _needed(past, going)
+    # A resolved finding can be corrected for a while, and would be withdrawn if its cause had gone.
+    recent = [*going, *(each for each in episodes if not each.was_over_before(context.now - KEEP_ALL))]
+    needed = _needed(past, recent)
     if any(fact.id not in needed for fact in old):  # Load its users only if something could go.
-        needed = _needed(past, going, _copies(context, past))
+        needed = _needed(past, recent, _copies(context, past))
     again = [newest + KEEP_ALL, newest + KEEP_UNUSED if is_dispensable else NEVER]
     return (
         sorted((fact for fact in old if fact.id not in needed), key=lambda fact: fact.at),
@@ -86,9 +88,9 @@ def _has_dependants(context: RuleContext) -> bool:
     return bool(context.graph.users(context.key) or context.graph.watchers(context.key))
 
 
-def _needed(past: Timeline, going: Sequence[Episode], copies: Iterable[Fact] = ()) -> set[str]:
+def _needed(past: Timeline, episodes: Sequence[Episode], copies: Iterable[Fact] = ()) -> set[str]:
     facts = [*_existence(past), *copies]
-    for episode in going:
+    for episode in episodes:
         evidence = sorted((episode.cause, *episode.evidence), key=lambda fact: fact.at)
         facts += [*evidence[:_EVIDENCE_KEPT], *evidence[-_EVIDENCE_KEPT:]]
     if not (past.absence and past.kind.workload):

@@ -60,6 +60,11 @@ class Verdict:
     """Why live reads could not confirm a harm."""
 
 
+def is_history(engine: Engine, context: RuleContext, episode: Episode) -> bool:
+    """Did it end so long ago that its facts may be half pruned?"""
+    return episode.is_over(context.now) and episode.was_over_before(context.now - engine.correctable)
+
+
 def needs_proof(context: RuleContext, episode: Episode, record: Record | None) -> bool:
     """Is it a harm that live reads have yet to confirm?"""
     if episode.standing(context.now) is not Standing.HARM:
@@ -106,12 +111,15 @@ class _Decision:
     def judged(self, episode: Episode, record: Record | None) -> Record | None:
         """What an episode's finding should be now. None: there should be none.
 
+        resolved, and too long ago to correct         left as it is
         nothing, or a doubt that no read can settle   withdrawn
         pending                                       left as it is
         info, or a harm that needs no more proof      recorded
         a harm that needs proof                       recorded once reads confirm it, or patience runs out
         """
         now, standing = self.context.now, episode.standing(self.context.now)
+        if record and record.end is not None and is_history(self.engine, self.context, episode):
+            return record
         if episode.is_doubtful and not self._may_be_proved(episode, record):
             return record and self.withdrawn(record)
         self._look_again(episode.next_change(now))

@@ -90,6 +90,10 @@ class Episode(Struct, frozen=True, kw_only=True):
     def is_over(self, now: float) -> bool:
         return self.end <= now + _CLOCK_SKEW
 
+    def was_over_before(self, moment: float) -> bool:
+        """Had Guardian learned of its end by then? The event that ended it may have come late."""
+        return (self.closed.received if self.closed else self.end) < moment
+
     def standing(self, now: float) -> Standing:
         if self.is_instant:
             if now < min(self.due, self.noted):

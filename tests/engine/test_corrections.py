@@ -18,12 +18,6 @@ from tests.simulation.services import autoscaling, ec2, iam, sagemaker
 from tests.simulation.services.lambda_ import Function
 
 
-def arrive(world, calls):
-    ingest(world.engine, calls)
-    world.workers.wake(world.now)
-    world.wait(MINUTE)
-
-
 def test_an_alert_that_proves_wrong_is_resolved_with_a_notice(world, held_back):
     world.engine = replace(world.engine, aws=None)
     role = iam.create_role(world.account, "orders")
@@ -34,7 +28,7 @@ def test_an_alert_that_proves_wrong_is_resolved_with_a_notice(world, held_back):
     world.wait(5 * MINUTE)
     (opened,) = world.alerts
 
-    arrive(world, late)
+    world.arrive(late)
 
     assert [(alert.id, alert.status) for alert in world.alerts] == [
         (opened.id, "open"),
@@ -53,7 +47,7 @@ def test_a_finding_keeps_its_id_when_a_late_event_moves_its_start(world, held_ba
     (found_by_sweep,) = world.findings
     assert found_by_sweep.actor is None
 
-    arrive(world, late)
+    world.arrive(late)
 
     (corrected,) = world.findings
     assert (corrected.id, corrected.actor.name) == (found_by_sweep.id, "deployer")
@@ -64,13 +58,13 @@ def test_a_finding_keeps_its_id_when_a_late_event_moves_its_start(world, held_ba
 def test_a_rejection_that_is_repeated_hours_after_its_mend_opens_nothing(world, held_back):
     function = Function(world.account, "orders", iam.create_role(world.account, "orders"))
     rejection = held_back(function.fail_to_warm_latest)
-    arrive(world, rejection)
+    world.arrive(rejection)
     world.wait(10 * MINUTE)
     function.publish()
     world.play(function.warm("1"))
     world.wait(3 * HOUR)
 
-    arrive(world, rejection)
+    world.arrive(rejection)
 
     assert [alert.status for alert in world.alerts] == ["open", "resolved"]
 
@@ -83,7 +77,7 @@ def test_a_publish_that_arrives_hours_late_still_counts_towards_a_habit(world, h
     function.publish()
     function.point()
     world.wait(3 * HOUR)
-    arrive(world, late)
+    world.arrive(late)
 
     function.publish()
     world.wait(HOUR)
@@ -196,7 +190,7 @@ def test_late_events_can_move_a_findings_start_later(world, held_back):
     late += held_back(lambda: iam.detach(account, role, iam.OTHER_POLICY))
     world.wait(5 * MINUTE)
     [before] = world.findings
-    arrive(world, late)
+    world.arrive(late)
     [after] = world.findings
     assert before.opened_at < after.opened_at == iso(late[-1].at)
     assert (after.id, after.status, len(world.alerts)) == (before.id, "open", 1)
@@ -212,7 +206,7 @@ def test_an_attach_that_comes_after_its_detach_was_pruned_hides_no_harm(world, h
     world.wait(MINUTE)
     iam.detach(account, role, iam.OTHER_POLICY)
     world.wait(hours * HOUR)
-    arrive(world, late)
+    world.arrive(late)
     iam.detach(account, role)
     world.wait(3 * MINUTE)
     assert [(each.rule, each.confirmed) for each in world.alerts] == [("stripped-in-use", True)]

@@ -1,0 +1,140 @@
+"""Pruning changes neither what Guardian knows of the present, nor any later verdict."""
+
+import random
+from itertools import chain
+
+import pytest
+
+from guardian.engine import pruning
+from guardian.model.times import DAY, HOUR, MINUTE, NEVER
+from guardian.store import resources
+from tests.engine.conftest import Deployed
+from tests.simulation import services as models
+from tests.simulation.services import eks, iam, sagemaker
+
+SEEDS = 2
+
+
+def present(world):
+    """What the record says now of each resource that exists."""
+    graph, found = world.engine.graph(), {}
+    for thing in world.account.view().under("arn:"):
+        timeline = graph.timeline(graph.catalog.key(thing.arn))
+        if now := timeline.incarnation:
+            links = {(link.target, link.binds) for link in timeline.links() if link.end == NEVER}
+            found[thing.arn] = (now.definition, timeline.tags, timeline.values(), links)
+    return found
+
+
+def stages(story, seed):
+    """The findings and the present, a day after each deploy of a story."""
+    world = Deployed()
+    for step in chain(story(world.account, random.Random(seed), "app"), [models.LATER]):
+        if step is not models.LATER:
+            world.wait(step)
+            continue
+        world.wait(DAY + 3 * HOUR - world.now % HOUR)
+        harms = (each for each in world.findings if each.severity != "info")
+        yield [(it.rule, it.resource, it.status, it.severity, it.actor, it.affected) for it in harms]
+        yield present(world)
+
+
+@pytest.mark.parametrize("story", models.load()[1], ids=lambda story: story.__name__)
+def test_a_story_goes_the_same_with_and_without_pruning(story, monkeypatch):
+    pruned = [list(stages(story, seed)) for seed in range(SEEDS)]
+    monkeypatch.setattr(pruning, "superseded", lambda *_: ([], NEVER))
+    assert pruned == [list(stages(story, seed)) for seed in range(SEEDS)]
+
+
+def test_a_harm_that_lasted_for_days_is_not_withdrawn_when_it_is_mended(world):
+    _, function = world.role_in_use()
+    function.fail_to_warm_latest()
+    world.wait(3 * DAY)
+    function.publish()
+    world.play(function.warm("1"))
+    world.wait(DAY)
+    assert [(each.severity, each.resolution) for each in world.findings] == [
+        ("warning", "PutProvisionedConcurrencyConfig on function orders-0 ended it.")
+    ]
+
+
+def test_a_resolved_finding_stays_as_it_was_while_its_users_are_pruned_one_by_one(world):
+    role, *functions = world.role_in_use(users=3)
+    iam.delete_role(world.account, role)
+    world.wait(DAY)
+    other = iam.create_role(world.account, "other")
+    for function in functions:
+        world.play(function.update(other))
+    world.wait(10 * MINUTE)
+    before = world.findings
+    world.wait(DAY)
+    assert [(each.severity, each.status, each.affected_total) for each in before] == [
+        ("critical", "resolved", 3)
+    ]
+    assert world.findings == before
+
+
+def test_a_config_is_remembered_for_as_long_as_an_endpoint_runs_on_it(world):
+    account = world.account
+    model = sagemaker.create_model(account, "api", iam.create_role(account, "api"))
+    config = sagemaker.create_config(account, "api", model)
+    world.play(sagemaker.create_endpoint(account, "api", config))
+    for _ in range(3):
+        world.wait(40 * DAY)
+        sagemaker.delete(account, config)
+        sagemaker.create_config(account, "api", model)
+    world.wait(DAY)
+    assert world.alerts == []
+
+    sagemaker.delete(account, config)
+    sagemaker.create_config(account, "api", model, "ml.m5.xlarge")
+    world.wait(5 * MINUTE)
+    assert [alert.rule for alert in world.alerts] == ["replaced-in-use"]
+
+
+def test_all_that_a_restore_needs_is_kept_until_a_day_after_the_harm(world):
+    role, _ = world.role_in_use()
+    policies = [f"{iam.POLICY}{number}" for number in range(30)]
+    for policy in policies:
+        iam.attach(world.account, role, policy)
+    world.wait(DAY)
+    iam.delete_role(world.account, role)
+
+    def attached():
+        incarnations = world.engine.graph().timeline(role).incarnations
+        return [slot for slot, last in incarnations[0].attachments().items() if last.filled and last.removed]
+
+    world.wait(60 * DAY)
+    iam.create_role(world.account, "orders")  # A restore that stops after one policy.
+    for _ in range(4):
+        world.wait(5 * HOUR)
+        iam.trust(world.account, role, role)
+    world.wait(3 * HOUR)
+    assert len(attached()) == len(policies) + 1
+    world.wait(2 * HOUR)
+    assert len(attached()) < len(policies)
+
+
+def test_pruning_stops_when_news_comes(world, monkeypatch):
+    role, _ = world.role_in_use()
+    facts = world.engine.graph().facts(role)
+    monkeypatch.setattr(pruning, "COMMIT_LIMIT", 2)
+    pruning.drop(world.engine, role, facts, {resources.last_evaluation_key(role): "an old token"})
+    assert world.engine.graph().facts(role) == facts
+
+    pruning.drop(world.engine, role, facts, {})
+    assert world.engine.graph().facts(role) == []
+
+
+def test_only_the_facts_of_an_aws_session_expire_by_themselves(world):
+    account = world.account
+    _, group, _ = eks.create_cluster(account, "main")
+    account.called("eks", "DeleteNodegroup", {"name": "main", "nodegroupName": "general"})
+    world.wait(MINUTE)
+
+    def days_left(key):
+        rows = world.store.query(resources.partition(key), prefix="fact#")
+        return {row.expires and round((row.expires - world.now) / DAY) for row in rows}
+
+    assert days_left(group) == {None}
+    assert days_left("session:arn:aws:sts::111122223333:assumed-role/deployer/nobody") == {2}
