@@ -1,5 +1,7 @@
 """With events lost, or reads failing, a healthy deploy still does not alert."""
 
+import pytest
+
 from guardian.engine.observe import observe
 from guardian.model.times import HOUR, MINUTE
 from tests.engine.throttling import throttling
@@ -99,3 +101,72 @@ def test_a_mapping_proves_no_use_while_its_function_cannot_be_read(world, monkey
     assert [finding.resource for finding in world.findings if finding.severity != "info"] == [
         mapping.function.arn
     ]
+
+
+@pytest.mark.parametrize(
+    ("harm", "unreadable"),
+    [(iam.delete_role, "GetRole"), (iam.detach, "ListAttachedRolePolicies")],
+)
+def test_a_harm_is_not_confirmed_while_its_resource_cannot_be_read(world, monkeypatch, harm, unreadable):
+    role, _ = world.role_in_use()
+    with throttling(monkeypatch, "iam", unreadable):
+        harm(world.account, role)
+        world.wait(5 * MINUTE)
+        assert world.alerts == []
+        world.wait(3 * MINUTE)
+    assert [(alert.confirmed, unreadable in alert.unknown) for alert in world.alerts] == [(False, True)]
+
+
+def test_an_event_that_comes_late_gets_as_long_to_be_confirmed(world, held_back, monkeypatch):
+    role, function = world.role_in_use()
+    held_back(function.delete)
+    late = held_back(lambda: iam.detach(world.account, role))
+    world.wait(30 * MINUTE)
+    with throttling(monkeypatch, "lambda", "GetFunction"):
+        world.arrive(late)
+        world.wait(2 * MINUTE)
+    world.wait(HOUR)
+    assert world.alerts == []
+
+
+def test_a_recreated_role_is_proved_without_the_list_of_its_policies(world, monkeypatch):
+    role = iam.create_role(world.account, "orders")
+    Function(world.account, "orders", role, has_variables=True)
+    world.quiet()
+    with throttling(monkeypatch, "iam", "ListRolePolicies"):
+        iam.delete_role(world.account, role)
+        iam.create_role(world.account, "orders")
+        world.wait(3 * MINUTE)
+    assert [(alert.rule, alert.confirmed) for alert in world.alerts] == [("replaced-in-use", True)]
+
+
+def test_a_lag_is_not_confirmed_while_the_cluster_cannot_be_read(world, monkeypatch):
+    with throttling(monkeypatch, "eks", "DescribeCluster"):
+        eks.create_cluster(world.account, "main", nodes_version="1.29")
+        world.wait(HOUR)
+    assert [(alert.rule, alert.confirmed) for alert in world.alerts] == [("left-behind", False)]
+
+
+def test_a_mapping_that_still_runs_after_its_function_is_replaced_raises_nothing(world):
+    mapping = mappings.Mapping(world.account, "orders", mappings.create_queue(world.account, "orders"))
+    role = mapping.function.now.role
+    world.quiet()
+    mapping.function.delete()
+    world.wait(10)
+    Function(world.account, "orders", role)
+    world.wait(HOUR)
+    assert world.alerts == []
+
+
+def test_a_use_that_began_after_the_delete_is_never_alerted_without_a_read(world, held_back, monkeypatch):
+    """The event of the role's new create may have been lost."""
+    role = iam.create_role(world.account, "orders")
+    world.wait(MINUTE)
+    iam.delete_role(world.account, role)
+    world.wait(HOUR)
+    held_back(lambda: iam.create_role(world.account, "orders"))
+    with throttling(monkeypatch, "iam", "GetRole"):
+        Function(world.account, "orders", role)
+        world.wait(HOUR)
+    world.wait(HOUR)
+    assert world.alerts == []

@@ -1,8 +1,10 @@
 """Facts laid over a base graph give findings, with nothing stored."""
 
+import pytest
 from msgspec.structs import replace
 
 from guardian import services
+from guardian.engine import unrecorded
 from guardian.engine.evaluation import STEP, conclusions, empty_graph, evaluate
 from guardian.engine.observe import can_read
 from guardian.model.facts import Exists, Fact, Gone, Ref, Set, Source
@@ -69,3 +71,29 @@ def test_a_placeholder_is_judged_like_any_name_is_never_read_and_is_shown_as_its
         True,
         False,
     )
+
+
+@pytest.mark.parametrize("stage", ["watched_by", "rules.episodes"])
+def test_a_resource_that_cannot_be_evaluated_is_named_and_holds_up_no_other(monkeypatch, stage):
+    def fail_on_one(context):
+        if context.key == FUNCTION + "bad":
+            raise ValueError("poison")
+        return set()
+
+    monkeypatch.setattr(f"guardian.engine.evaluation.{stage}", fail_on_one)
+    facts = [*step(FUNCTION + "bad", Exists(created=True)), *step(FUNCTION + "good", Exists(created=True))]
+    faults, base = {}, empty_graph(services.enabled().catalog)
+    evaluated = [each.context.key for each in evaluate(base, facts, now=NOW, on_fault=faults.__setitem__)]
+    assert (list(faults), evaluated[-1]) == ([FUNCTION + "bad"], FUNCTION + "good")
+
+
+def test_a_replay_names_a_resource_whose_finding_cannot_be_worded(world, held_back, monkeypatch):
+    def deploy():
+        Function(world.account, "orders", iam.create_role(world.account, "orders"))
+        world.wait(60)
+        iam.delete_role(world.account, ROLE)
+
+    calls = held_back(deploy)
+    monkeypatch.setattr("guardian.engine.wording.describe", lambda *_, **__: 1 / 0)
+    result = unrecorded.replay(services.enabled(), calls, last=world.now + 600, settling=60)
+    assert [problem.partition(": Zero")[0] for problem in result.problems] == [f"{ROLE} could not be judged"]

@@ -1,17 +1,24 @@
 """What a read is taken to show, and how a finding begins and ends."""
 
+import dataclasses
+
+import pytest
 from msgspec.structs import replace
 
 from guardian.engine import announce
-from guardian.engine.observe import Observation, observe
+from guardian.engine.ingest import ingest
+from guardian.engine.observe import Observation, observe, store_news
 from guardian.model.errors import Unreadable
-from guardian.model.facts import GRANT, Exists
+from guardian.model.facts import GRANT, Exists, Fact, Source, Tagged
 from guardian.model.findings import Severity
 from guardian.model.kinds import Reading
 from guardian.model.times import HOUR, MINUTE, iso
-from guardian.store import findings, outbox
+from guardian.store import findings, outbox, timers
+from guardian.store.table import COMMIT_LIMIT
+from testkit.stores import Crash, CrashingStore
 from tests.engine.throttling import throttling
-from tests.simulation.services import eks, iam
+from tests.simulation.account import arn
+from tests.simulation.services import eks, iam, kms
 from tests.simulation.services.lambda_ import Function
 
 
@@ -94,3 +101,42 @@ def test_a_withdrawn_finding_expires(world, held_back, monkeypatch):
     (finding,) = world.findings
     assert finding.resolution.startswith("Withdrawn")
     assert world.store.get(findings.key_of(finding.id)).expires > world.now
+
+
+def test_a_read_that_dies_while_it_is_stored_is_stored_whole_by_the_next(world, held_back):
+    policies = [f"{iam.POLICY}{number}" for number in range(COMMIT_LIMIT + 20)]
+    held_back(lambda: iam.create_role(world.account, "orders", policies))
+    role = arn("iam", "role/orders")
+    with pytest.raises(Crash):
+        observe(dataclasses.replace(world.engine, store=CrashingStore(world.store, at=2)), role)
+    assert not world.engine.graph().timeline(role).incarnation.was_read
+
+    observe(world.engine, role)
+    assert len(world.engine.graph().timeline(role).family(GRANT)) == len(policies)
+
+
+def test_news_that_comes_during_a_judgements_own_read_is_kept_beside_what_it_read(world, held_back):
+    role = iam.create_role(world.account, "orders")
+    world.wait(MINUTE)
+    held = timers.get(world.store, role)
+    ingest(world.engine, held_back(lambda: iam.attach(world.account, role, iam.OTHER_POLICY)))
+    read = Fact(role, world.now, Tagged({"team": "payments"}), Source("read-1", "LiveRead", "read"))
+
+    assert store_news(world.engine, role, [read], held) is None
+    assert world.engine.graph().timeline(role).tags == {"team": "payments"}
+    assert timers.get(world.store, role).due <= world.now
+
+
+def test_only_a_read_shows_that_a_secret_has_left_its_disabled_key(world, held_back):
+    old, new = kms.create_key(world.account), kms.create_key(world.account)
+    secret = kms.Secret(world.account, "orders", old)
+    world.quiet()
+    kms.disable(world.account, old)
+    world.wait(10 * MINUTE)
+    new_key, _new_value = held_back(lambda: secret.encrypt_with(new))
+    world.arrive([new_key])
+    assert [finding.status for finding in world.findings] == ["open"]
+
+    observe(world.engine, secret.arn)
+    world.arrive([])
+    assert [finding.status for finding in world.findings] == ["resolved"]

@@ -44,7 +44,7 @@ def create_cluster(account, name, nodes_version="1.32", template=None):
     return cluster, group, (account.get(cluster).role, role)
 
 
-def _upgrade(account, resource, name, request, seconds, fails=False):
+def upgrade(account, resource, name, request, seconds, fails=False):
     update = {
         "id": account.new_id(),
         "type": "VersionUpdate",
@@ -73,7 +73,7 @@ def cluster_upgrade(account, rng, name):
         account, name, nodes_version="1.30" if "forgotten" in outcome else "1.32"
     )
     yield LATER
-    yield from _upgrade(account, cluster, "UpdateClusterVersion", {"name": name, "version": "1.33"}, 300)
+    yield from upgrade(account, cluster, "UpdateClusterVersion", {"name": name, "version": "1.33"}, 300)
     request = {"name": name, "nodegroupName": "general", "version": "1.33"}
     if outcome == "stale release":
         message = f"Requested Nodegroup release version {_release('1.32')} is invalid."
@@ -85,12 +85,12 @@ def cluster_upgrade(account, rng, name):
     elif outcome == "nodes forgotten":
         account.change(group, faults=(Harm("left-behind", group),))
     else:
-        yield from _upgrade(
+        yield from upgrade(
             account, group, "UpdateNodegroupVersion", request, 400, outcome == "eviction fails"
         )
     if outcome != "lands":
         yield LATER
-        yield from _upgrade(account, group, "UpdateNodegroupVersion", request, 400)
+        yield from upgrade(account, group, "UpdateNodegroupVersion", request, 400)
 
 
 def _move_nodes(account, group, template, version, fails=False):
@@ -98,7 +98,7 @@ def _move_nodes(account, group, template, version, fails=False):
     after = _launching(before.role, template, version)
     request = {"name": group.split("/")[1], "nodegroupName": "general", "version": before.version}
     account.change(group, needs=(*before.needs, *after["needs"]))
-    yield from _upgrade(account, group, "UpdateNodegroupVersion", request | after["extras"], 400, fails)
+    yield from upgrade(account, group, "UpdateNodegroupVersion", request | after["extras"], 400, fails)
     account.change(group, **({"needs": before.needs} if fails else after))
 
 

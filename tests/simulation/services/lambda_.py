@@ -332,6 +332,13 @@ def _get_function(view, FunctionName, Qualifier=None):
     return {"Configuration": _configuration(function), "Code": code}
 
 
+def _list_functions(view, FunctionVersion=None):
+    listed = (
+        each for each in view.under(arn("lambda", "function:")) if each.live or FunctionVersion == "ALL"
+    )
+    return {"Functions": [_configuration(each) for each in listed]}
+
+
 def _concurrency(view, FunctionName):
     function = _function(view, FunctionName)
     return {
@@ -358,9 +365,7 @@ def _get_policy(view, FunctionName, Qualifier=None):
 
 
 READS = {
-    ("lambda", "ListFunctions"): lambda view: {
-        "Functions": [_configuration(each) for each in view.under(arn("lambda", "function:")) if each.live]
-    },
+    ("lambda", "ListFunctions"): _list_functions,
     ("lambda", "GetFunction"): _get_function,
     ("lambda", "ListAliases"): lambda view, FunctionName: {
         "Aliases": [

@@ -1,0 +1,130 @@
+"""The check and the gate load an account by live reads. A read that failed must never pass for "unused"."""
+
+import time
+
+import pytest
+
+from guardian import services
+from guardian.engine.live import LiveAccount
+from guardian.model.errors import AwsError
+from guardian.model.facts import Fact, Gone, Source
+from tests.simulation import services as models
+from tests.simulation.account import REGION
+from tests.simulation.services import autoscaling, ec2, iam
+from tests.simulation.services.lambda_ import Function
+
+WENT_MEANWHILE = [
+    ("ResourceNotFoundException", "Function not found"),
+    ("NoSuchEntity", "The role cannot be found."),
+    ("ValidationException", 'Could not find endpoint "ranker".'),
+]
+
+
+@pytest.fixture
+def live(world):
+    world.is_installed = False
+    with LiveAccount(world.engine.aws, services.enabled(), 60, REGION) as account:
+        yield account
+
+
+@pytest.fixture
+def role(world, live):
+    return iam.create_role(world.account, "orders")
+
+
+@pytest.fixture
+def fail(monkeypatch):
+    """Makes the next calls of a Lambda operation fail."""
+
+    def plant(operation, code, message="No.", times=1):
+        reads, failures = models.load()[0], [AwsError(f"lambda:{operation}", code, message)] * times
+        real = reads["lambda", operation]
+
+        def read(*arguments, **params):
+            if failures:
+                raise failures.pop()
+            return real(*arguments, **params)
+
+        monkeypatch.setitem(reads, ("lambda", operation), read)
+
+    return plant
+
+
+def deleting(live, target, regions=(REGION,)):
+    def change(_graph, now):
+        return [Fact(target, now + 1, Gone(), Source("request", "Delete"))]
+
+    return live.forecast(change, [target], regions)
+
+
+def harmed(forecast):
+    return [arn for each in forecast.conclusions for arn in each.finding.affected]
+
+
+def test_a_user_is_found_through_what_no_list_shows(world, live, role):
+    template = ec2.Template(world.account, "web", iam.create_profile(world.account, "web", role))
+    autoscaling.Group(world.account, "web", template, 1)
+    forecast = deleting(live, role)
+    assert (len(harmed(forecast)), forecast.is_used, forecast.unknown) == (1, True, [])
+
+
+def test_a_user_that_has_moved_since_it_was_loaded_is_not_harmed(world, live, role):
+    function = Function(world.account, "orders", role)
+    assert harmed(deleting(live, role)) == [function.arn]
+    world.play(function.update(iam.create_role(world.account, "other")))
+    assert harmed(deleting(live, role)) == []
+
+
+def test_each_list_is_read_once_and_only_the_functions_that_matter_in_full(world, live, role):
+    Function(world.account, "orders", role)
+    Function(world.account, "stranger", iam.create_role(world.account, "other"))
+    reads = world.reads()
+    for _ in range(2):
+        deleting(live, role)
+    assert [each.operation for each in reads].count("ListFunctions") == 1
+    assert {each.params["FunctionName"] for each in reads if each.operation == "GetFunction"} == {"orders"}
+
+
+@pytest.mark.parametrize("operation", ["ListFunctions", "GetFunction", "ListAliases"])
+def test_a_denied_read_is_unknown_and_is_tried_again_for_the_next_question(
+    world, live, role, fail, operation
+):
+    function = Function(world.account, "orders", role)
+    fail(operation, "AccessDeniedException")
+    assert [operation in why for why in live.load_users([role], [REGION])] == [True]
+    again = deleting(live, role)
+    assert (harmed(again), again.unknown) == ([function.arn], [])
+
+
+@pytest.mark.parametrize(("code", "message"), WENT_MEANWHILE)
+@pytest.mark.parametrize("operation", ["ListFunctions", "ListAliases"])
+def test_what_a_destroy_deletes_in_the_middle_of_a_read_is_only_read_again(
+    world, live, role, fail, operation, code, message
+):
+    function = Function(world.account, "orders", role)
+    fail(operation, code, message)
+    forecast = deleting(live, role)
+    assert (harmed(forecast), forecast.unknown) == ([function.arn], [])
+
+
+def test_a_denied_read_that_holds_no_reference_hides_nothing(world, live, role, fail):
+    Function(world.account, "orders", role)
+    fail("GetPolicy", "AccessDeniedException", times=9)
+    assert deleting(live, role).unknown == []
+
+
+def test_a_region_is_asked_only_if_a_user_could_be_there(world, live, role):
+    """The model account fails any read outside its region."""
+    template = ec2.Template(world.account, "web")
+    autoscaling.Group(world.account, "web", template, 1)
+    assert deleting(live, role, [REGION, "cn-north-1"]).unknown == []
+    regional = deleting(live, template.arn, ["us-east-1"])
+    assert (regional.is_used, regional.unknown) == (True, [])
+
+
+def test_a_clock_that_is_set_back_hides_no_user(world, live, role, monkeypatch):
+    function = Function(world.account, "orders", role)
+    live.load_users([role], [REGION])
+    earlier = time.time() - 3600
+    monkeypatch.setattr(time, "time", lambda: earlier)
+    assert harmed(deleting(live, role)) == [function.arn]
