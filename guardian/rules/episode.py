@@ -121,12 +121,16 @@ def merged(episodes: Iterable[Episode]) -> Iterator[Episode]:
         by_resource.setdefault(episode.resource, []).append(episode)
     for same in by_resource.values():
         for whole, parts in runs(same):
+            first = min(parts, key=lambda part: (part.due >= part.end, part.due))
+            last = max(parts, key=lambda part: part.end)
             yield replace(
-                min(parts, key=lambda part: (part.due >= part.end, part.due)),
+                first,
                 start=whole.start,
                 end=whole.end,
                 noted=min(part.noted for part in parts),
-                closed=max(parts, key=lambda part: part.end).closed,
+                closed=last.closed,
+                # The Lambda version that an earlier part wanted may have been deleted since.
+                wanted=first.wanted if first.end == last.end else last.wanted,
                 evidence=tuple(fact for part in parts for fact in part.evidence),
             )
 

@@ -304,3 +304,154 @@ def test_weights_alone_leave_an_alias_on_its_version(t, judge):
     t.after(HOUR).publish("api", 3)
     weigh(t, {"3": 0.05})
     assert judge(t).findings == []
+
+
+def test_a_missed_publish_is_blamed_on_the_publish_and_ended_by_the_move(t, judge):
+    publish = following(t).publish("api", 3)
+    t.after(HOUR).update_alias("api", "live", 3)
+    finding = judge(t).only
+    assert finding["title"] == (
+        "Alias live of function api stayed on version 2 when 3 was published, "
+        "though it had followed the two before"
+    )
+    assert (finding["opened_at"], finding["cause"]["name"]) == (publish["eventTime"], "PublishVersion")
+    assert finding["resolution"].startswith("UpdateAlias on")
+
+
+def test_a_missed_publish_ends_with_its_version(t, judge):
+    following(t).publish("api", 3)
+    t.after(HOUR).delete_function("api", 3)
+    assert judge(t).only["resolution"].startswith("DeleteFunction on")
+
+
+@pytest.mark.parametrize(("forward_again", "notes"), [(14 * MINUTE, []), (16 * MINUTE, [ALIAS + "resolved"])])
+def test_a_move_back_is_noted_only_if_it_outlasts_the_time_to_follow(t, judge, forward_again, notes):
+    following(t).publish("api", 3)
+    t.update_alias("api", "live", 3)
+    t.update_alias("api", "live", 2)
+    t.after(forward_again).update_alias("api", "live", 3)
+    verdict = judge(t)
+    assert verdict.notes == notes
+    assert [finding["cause"]["name"] for finding in verdict.findings] == ["UpdateAlias"] * len(notes)
+
+
+def test_an_alias_sent_to_an_even_older_version_was_moved_on_purpose(t, judge):
+    following(t).publish("api", 3)
+    t.after(MINUTE).update_alias("api", "live", 1)
+    verdict = judge(t)
+    assert (verdict.harms, verdict.notes) == ([], [ALIAS + "open"])
+
+
+def test_an_alias_that_is_rolled_back_and_then_returns_has_still_missed_the_publish(t, judge):
+    following(t).publish("api", 3)
+    t.after(HOUR).update_alias("api", "live", 1)
+    assert judge(t).harms == [ALIAS + "open"]
+
+
+def test_concurrency_that_is_moved_back_to_an_old_version_is_only_info(t, judge):
+    warm(t).publish("api", 2)
+    t.put_concurrency("api", 2)
+    t.delete_concurrency("api", 1)
+    t.after(5 * MINUTE).put_concurrency("api", 1)
+    t.delete_concurrency("api", 2)
+    verdict = judge(t)
+    assert (verdict.harms, verdict.notes) == ([], [VERSION + "open"])
+
+
+def test_concurrency_that_reaches_the_new_version_only_later_was_not_moved_back(t, judge):
+    t.running_function(publish=1).after(HOUR).publish("api", 2)
+    t.after(MINUTE).put_concurrency("api", 1)
+    t.after(HOUR).put_concurrency("api", 2)
+    assert judge(t).harms == [VERSION + "open"]
+
+
+@pytest.mark.parametrize(("minutes", "harms"), [(5, []), (60, [VERSION + "resolved"])])
+def test_concurrency_is_not_behind_a_version_that_was_deleted(t, judge, minutes, harms):
+    warm(t).publish("api", 2)
+    t.after(minutes * MINUTE).delete_function("api", 2)
+    verdict = judge(t)
+    assert verdict.harms == harms
+    assert all(each["resolution"].startswith("DeleteFunction") for each in verdict.findings)
+
+
+def test_stranded_concurrency_goes_on_behind_the_next_version_and_its_fix_skips_a_deleted_one(t, judge):
+    publish = warm(t).publish("api", 2)
+    t.after(HOUR).publish("api", 3)
+    t.after(HOUR).publish("api", 4)
+    t.after(HOUR).delete_function("api", 2)
+    t.delete_function("api", 4)
+    finding = judge(t).only
+    assert (finding["status"], finding["opened_at"]) == ("open", publish["eventTime"])
+    assert "--qualifier 3 --provisioned-concurrent-executions 5" in finding["fix"]
+
+
+def dropped(t):
+    """Version 1 loses its concurrency as version 2 is published. Returns the later of those calls."""
+    warm(t).delete_concurrency("api", 1)
+    return t.after(MINUTE).publish("api", 2)
+
+
+@pytest.mark.parametrize(
+    "end",
+    [lambda t: t.delete_function("api"), lambda t: t.delete_function("api", 1)],
+    ids=["function", "version"],
+)
+def test_dropped_concurrency_is_resolved_when_what_had_it_goes(t, judge, end):
+    publish = dropped(t)
+    finding = judge(t).only
+    assert (finding["opened_at"], "--qualifier 2" in finding["fix"]) == (publish["eventTime"], True)
+    end(t)
+    assert judge(t).harms == [VERSION + "resolved"]
+
+
+def test_dropped_concurrency_has_fifteen_minutes_from_the_publish(t, judge):
+    dropped(t)
+    t.after(14 * MINUTE + 30).put_concurrency("api", 1)
+    t.create_alias("api", "stable", 1)
+    assert judge(t).findings == []
+
+
+def test_concurrency_removed_at_the_end_of_those_minutes_still_has_the_settling_period(t, judge):
+    warm(t).publish("api", 2)
+    t.after(15 * MINUTE - 10).delete_concurrency("api", 1)
+    t.after(30).put_concurrency("api", 2)
+    assert judge(t).findings == []
+
+
+def test_concurrency_that_stands_on_another_version_was_not_dropped(t, judge):
+    warm(t).publish("api", 2)
+    t.put_concurrency("api", 2)
+    t.create_alias("api", "blue", 1)
+    t.create_alias("api", "green", 2)
+    t.after(HOUR).publish("api", 3)
+    t.delete_concurrency("api", 1)
+    assert judge(t).findings == []
+
+
+def test_concurrency_that_was_tried_on_the_new_version_and_given_up_was_not_dropped(t, judge):
+    warm(t).publish("api", 2)
+    t.put_concurrency("api", 2)
+    t.delete_concurrency("api", 1)
+    t.after(MINUTE).delete_concurrency("api", 2)
+    assert judge(t).findings == []
+
+
+def test_concurrency_that_goes_with_its_alias_was_not_dropped(t, judge):
+    t.running_function(publish=1).create_alias("api", "live", 1)
+    t.put_concurrency("api", "live")
+    t.after(HOUR).publish("api", 2)
+    t.delete_alias("api", "live")
+    assert judge(t).findings == []
+
+
+def test_concurrency_dropped_from_an_alias_is_put_back_on_it_and_ends_with_it(t, judge):
+    t.running_function(publish=1).create_alias("api", "live", 1)
+    t.delete_alias("api", "live")
+    t.create_alias("api", "live", 1)
+    t.put_concurrency("api", "live")
+    t.after(HOUR).publish("api", 2)
+    removal = t.after(MINUTE).delete_concurrency("api", "live")
+    finding = judge(t).only
+    assert (finding["opened_at"], "--qualifier live" in finding["fix"]) == (removal["eventTime"], True)
+    t.delete_alias("api", "live")
+    assert judge(t).harms == [VERSION + "resolved"]
