@@ -118,7 +118,8 @@ class Lambda(Service):
     def lose(self, arn):
         """Lambda disables the mappings of a queue or a function that is deleted."""
         for mapping in self.mappings.values():
-            if arn in (mapping["EventSourceArn"], mapping["FunctionArn"]) and mapping["State"] == "Enabled":
+            function = ":".join(mapping["FunctionArn"].split(":")[:7])
+            if arn in (mapping["EventSourceArn"], function) and mapping["State"] == "Enabled":
                 mapping |= {"Enabled": False, "State": "Disabled", "StateTransitionReason": "Lambda action"}
 
     def get_event_source_mapping(self, request):

@@ -174,3 +174,66 @@ def test_a_node_group_recreated_under_its_name_is_on_its_new_role(t, judge):
     t.after(10 * MINUTE).create_nodes("general", "1.32", STALE, role="new")
     t.delete_role("eks-nodes")
     assert judge(t).findings == []
+
+
+def test_a_release_for_the_clusters_version_fits_where_the_request_names_none(t, judge):
+    upgraded(t).upgrade_nodes("general", release=FRESH)
+    assert judge(t).harms == []
+
+
+def test_a_request_that_fails_for_another_reason_mends_no_mismatch(t, judge):
+    upgraded(t).release_is_invalid(STALE).upgrade_nodes("general", "1.33", STALE)
+    t.after(HOUR).refused("ResourceInUseException").upgrade_nodes("general", "1.33", FRESH)
+    assert judge(t).harms == [MISMATCH + "open"]
+
+
+def test_a_release_that_eks_corrects_mends_an_earlier_mismatch_and_says_what_was_used(t, judge):
+    upgraded(t).release_is_invalid(STALE).upgrade_nodes("general", "1.33", STALE)
+    assert "AWS used" not in judge(t).only["title"]
+    t.upgrade_nodes("general", "1.33", STALE, corrected_to=FRESH)
+    assert judge(t).harms == [MISMATCH + "resolved"]
+    t.after(DAY).upgrade_nodes("general", "1.33", STALE, corrected_to=FRESH)
+    note = judge(t).findings[-1]
+    assert (note["severity"], note["title"].endswith(f", and AWS used {FRESH} instead")) == ("info", True)
+
+
+@pytest.mark.parametrize(("minutes", "harms"), [(14, []), (16, [BEHIND + "resolved"])])
+def test_a_node_group_has_fifteen_minutes_to_follow_past_the_skew_limit(t, judge, minutes, harms):
+    t.running_cluster("1.30").upgrade_cluster("1.33")
+    t.after(minutes * MINUTE).upgrade_nodes("general", "1.33")
+    verdict = judge(t, then=2 * DAY)
+    assert (verdict.harms, verdict.notes) == (harms, [])
+    for finding in verdict.findings:
+        assert finding["title"].endswith("is still on 1.30, while cluster prod is on 1.33")
+        assert finding["resolution"].startswith("UpdateNodegroupVersion on")
+
+
+def test_a_node_group_made_long_after_its_cluster_has_its_own_fifteen_minutes(t, judge):
+    t.create_cluster("1.33")
+    t.after(DAY).create_nodes("general", "1.30", "1.30.3-20250519")
+    t.after(10 * MINUTE).upgrade_nodes("general", "1.33")
+    assert judge(t).findings == []
+
+
+def test_a_slow_delete_that_has_ended_does_not_cut_the_settling_period_short(t, judge):
+    t.running_cluster().create_function("api", "old")
+    t.after(HOUR).delete_nodes("general")
+    t.after(HOUR).delete_role("old")
+    t.after(30).update_function("api", "new")
+    assert judge(t).harms == []
+
+
+def test_a_slow_delete_is_over_once_its_resource_is_back(t, judge):
+    t.running_cluster().detach("eks-cluster", "cluster")
+    t.delete_nodes("general")
+    t.after(3 * MINUTE).create_nodes("general", "1.32", STALE)
+    assert judge(t, then=2 * MINUTE).harms == ["stripped-in-use role/eks-cluster open"]
+
+
+def test_an_earlier_delete_of_the_same_name_does_not_end_a_slow_one(t, judge):
+    t.running_cluster().delete_nodes("general")
+    t.after(10 * MINUTE).create_nodes("general", "1.32", STALE)
+    t.after(HOUR).detach("eks-cluster", "cluster")
+    t.delete_nodes("general")
+    t.after(10 * MINUTE).delete_cluster()
+    assert judge(t).findings == []

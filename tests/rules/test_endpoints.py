@@ -283,3 +283,24 @@ def test_a_state_event_shows_a_delete_whose_call_is_lost(t, judge):
     t.running_endpoint().endpoint_is("ranker", "DELETING", "c1")
     t.delete_config("c1")
     assert judge(t).findings == []
+
+
+def test_a_config_that_is_replaced_twice_is_mended_by_the_one_that_it_began_with(t, judge):
+    t.running_endpoint()
+    for size in ("ml.m5.xlarge", "ml.m5.large"):
+        t.after(HOUR).delete_config("c1")
+        t.create_config("c1", "m1", size=size)
+    finding = judge(t).only
+    assert (finding["rule"], finding["resolution"]) == (
+        "replaced-in-use",
+        "CreateEndpointConfig on endpoint config c1 ended it.",
+    )
+
+
+def test_an_update_that_landed_earlier_does_not_mend_a_later_failure(t, judge):
+    t.running_endpoint().update_endpoint("ranker", "c2")
+    t.after(5 * MINUTE).endpoint_is("ranker", "IN_SERVICE", "c2")
+    for _ in range(2):
+        t.after(HOUR).update_endpoint("ranker", "c1")
+        t.after(5 * MINUTE).endpoint_is("ranker", "IN_SERVICE", "c2")
+    assert judge(t).harms == ["update-failed endpoint/ranker open"]

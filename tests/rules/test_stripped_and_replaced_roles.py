@@ -228,3 +228,32 @@ def test_a_published_version_stays_bound_when_latest_is_mended(t, judge):
     t.update_function("api", "new")
     verdict = judge(t)
     assert (verdict.harms, verdict.affected) == ([REPLACED + "open"], ["function:api:1"])
+
+
+@pytest.mark.parametrize("order", [("a", "b", "c"), ("c", "b", "a"), ("b", "c", "a")])
+def test_each_stripping_is_found_in_whatever_order_the_policies_were_first_attached(t, judge, order):
+    t.create_role("old", "a", "b", "c")
+    t.create_function("api", "old")
+    for _ in range(2):
+        last = [t.after(HOUR).detach("old", policy) for policy in order][-1]
+        for policy in order:
+            t.after(HOUR).attach("old", policy)
+    findings = judge(t).findings
+    assert [each["status"] for each in findings] == ["resolved"] * 2
+    assert findings[-1]["cause"]["event_id"] == last["eventID"]
+
+
+def test_a_renamed_attachment_is_mended_by_the_next_attach(t, judge):
+    t.create_role("old", "logs", "metrics")
+    t.create_function("api", "old")
+    t.after(HOUR).attach("old", "logs")
+    t.detach("old", "logs")
+    t.after(HOUR).attach("old", "logs")
+    assert judge(t).only["resolution"] == "AttachRolePolicy on role old ended it."
+
+
+def test_a_role_that_was_recreated_bare_is_blamed_on_its_last_detach(t, judge):
+    detach = t.running_function(environment=False).detach("old", "logs")
+    t.delete_role("old")
+    t.create_role("old")
+    assert judge(t).only["cause"]["event_id"] == detach["eventID"]

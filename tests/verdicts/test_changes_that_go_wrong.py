@@ -139,3 +139,25 @@ def test_a_stack_whose_rollback_failed_stands_until_it_rolls_back_or_goes(log, b
     (finding,) = both(log)
     assert brief([finding]) == [("update-failed", stack, "resolved" if later else "open")]
     assert "continue-update-rollback --region eu-west-1 --stack-name app" in finding["fix"]
+
+
+def test_a_policy_that_allowed_nothing_loses_nothing(log, both):
+    denial = allowing("s3:GetObject", Resource="*", Effect="Deny")
+    log.running_api().iam("PutRolePolicy", RoleName="api", PolicyName="access", PolicyDocument=denial)
+    assert both(put(log.wait(), "access", "sqs:SendMessage")) == []
+
+
+def test_a_policy_that_was_deleted_first_is_not_overwritten(log, both):
+    put(log.running_api(), "access", "s3:GetObject").iam(
+        "DeleteRolePolicy", RoleName="api", PolicyName="access"
+    )
+    assert both(put(log.wait(), "access", "sqs:SendMessage")) == []
+
+
+def test_an_overwritten_policy_stays_a_warning_if_the_role_is_bare_only_for_a_moment(log, replay):
+    put(log.running_api(), "access", "s3:GetObject").strip("api")
+    document = allowing("sqs:SendMessage", Resource="*")
+    log.iam("PutRolePolicy", RoleName="api", PolicyName="access", PolicyDocument=document)
+    log.iam("DeleteRolePolicy", RoleName="api", PolicyName="access")
+    put(log, "other", "sqs:SendMessage")
+    assert [each["severity"] for each in replay(log)] == ["warning"]

@@ -3,7 +3,7 @@
 import pytest
 
 from guardian.engine.observe import observe
-from testkit.account_log import CLUSTER, UUID, role
+from testkit.account_log import BASIC, CLUSTER, UUID, allowing, role
 from testkit.checked_log import HOUR
 from testkit.container_log import FUNCTION, SERVICE, arn
 from testkit.recorded.watching import Watch
@@ -172,3 +172,36 @@ def test_a_function_that_failed_for_want_of_its_role_still_uses_it(log, state, i
     log.events[-1]["detail"]["responseElements"] |= state
     log.drop_role("api")
     assert brief(watched(log)) == [deleted(role("api"))] * is_live
+
+
+@pytest.mark.parametrize(
+    ("end", "call"),
+    [
+        (lambda log: log.iam("AttachRolePolicy", RoleName="agent", PolicyArn=BASIC), "AttachRolePolicy"),
+        (lambda log: log.iam("DeleteRole", RoleName="agent"), "DeleteRole"),
+    ],
+)
+def test_such_a_role_is_stripped_until_it_has_a_policy_or_is_gone(log, replay, end, call):
+    assumed(log, 1).strip("agent")
+    end(log.wait())
+    assert [each["resolution"] for each in replay(log)] == [f"{call} on role agent ended it."]
+
+
+def test_such_a_role_is_one_finding_if_a_function_uses_it_too(log, replay):
+    assumed(log, 1).zipped("CreateFunction", runs_as="agent", Role=role("agent"), Code={})
+    log.wait().strip("agent")
+    assert [each["affected"] for each in replay(log)] == [[FUNCTION]]
+
+
+def test_such_a_role_is_not_stripped_by_a_rename_that_leaves_it_a_policy(log, replay):
+    assumed(log, 1).iam("AttachRolePolicy", RoleName="agent", PolicyArn=BASIC + "2")
+    log.iam("AttachRolePolicy", RoleName="agent", PolicyArn=BASIC)
+    log.strip("agent")
+    assert replay(log) == []
+
+
+def test_a_role_that_trusts_only_another_role_is_not_in_use_by_being_assumed(log, replay):
+    trust = allowing("sts:AssumeRole", Principal={"AWS": role("nodes")})
+    assumed(log, 1).iam("UpdateAssumeRolePolicy", RoleName="agent", PolicyDocument=trust)
+    log.wait().strip("agent")
+    assert replay(log) == []

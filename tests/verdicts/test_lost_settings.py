@@ -149,3 +149,56 @@ def test_the_finding_blames_the_delete_and_names_the_mapping_in_words(log):
     (finding,) = watched(log)
     assert finding["title"] == "Queue jobs was recreated, and lost its mapping of queue jobs to function api"
     assert finding["actor"]["tool"] == "AWS CLI"
+
+
+def test_a_permission_that_a_caller_gives_up_afterwards_is_no_longer_lost(permitted, replay):
+    permitted.replace_function().wait().lambda_("RemovePermission", FunctionName="api", StatementId="other")
+    assert brief(replay(permitted)) == lost(FUNCTION)
+    permitted.lambda_("RemovePermission", FunctionName="api", StatementId="uploads")
+    assert [each["resolution"] for each in replay(permitted)] == [
+        "RemovePermission on function api ended it."
+    ]
+
+
+def test_the_title_counts_only_the_settings_that_are_still_missing(permitted, replay):
+    for name in ("audit", "backups", "reports"):
+        permit(permitted, name, name)
+    permit(permitted.wait().replace_function(), "audit", "audit").wait()
+    assert replay(permitted)[0]["title"].endswith(" and 2 other settings")
+    (finding,) = replay(permit(permitted, "backups", "backups"))
+    assert (finding["title"].endswith(" and 1 other setting"), finding["fix"].count("add-permission")) == (
+        True,
+        2,
+    )
+
+
+def test_it_is_the_delete_that_ends_it_when_the_function_goes(permitted, replay):
+    permitted.replace_function().wait().lambda_("DeleteFunction", FunctionName="api")
+    assert [each["resolution"] for each in replay(permitted)] == ["DeleteFunction on function api ended it."]
+
+
+def test_a_lost_permission_is_reported_though_a_mapping_beside_it_is_only_in_doubt(permitted, replay):
+    (finding,) = replay(permitted.make_mapping().replace_function())
+    assert ("mapping" in finding["title"], "other setting" in finding["title"]) == (False, False)
+
+
+def test_a_mapping_on_an_alias_is_lost_with_its_function(log):
+    log.running_api().point("$LATEST", "CreateAlias")
+    log.make_mapping("api:live").replace_function().point("$LATEST", "CreateAlias")
+    assert brief(watched(log)) == lost(FUNCTION)
+
+
+def test_a_mapping_that_had_left_for_another_function_is_not_lost(log):
+    log.running_api().make_mapping()
+    moved = {"UUID": UUID, "EventSourceArn": QUEUE, "FunctionArn": f"{FUNCTION}-v2"}
+    log.lambda_("UpdateEventSourceMapping", moved, UUID=UUID, FunctionName="api-v2")
+    log.wait(10 * MINUTE).replace_function()
+    assert [each for each in watched(log) if each["rule"] == "setting-lost"] == []
+
+
+def test_a_mapping_that_was_once_disabled_and_enabled_again_can_be_lost(log):
+    log.running_api().make_mapping()
+    for is_enabled in (False, True):
+        log.lambda_("UpdateEventSourceMapping", UUID=UUID, Enabled=is_enabled)
+        log.wait(5 * MINUTE)
+    assert brief(watched(replace_queue(log))) == lost(QUEUE)

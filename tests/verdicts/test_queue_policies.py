@@ -73,3 +73,16 @@ def test_a_rule_that_sends_as_a_role_of_the_queue_s_account_needs_no_policy(log,
     as_role = {"Id": "main", "Arn": QUEUE, "RoleArn": f"arn:aws:iam::{account}:role/sender"}
     log.events_("PutTargets", Rule="nightly", Targets=[as_role])
     assert brief(both(log)) == [("stripped-in-use", QUEUE, status)]
+
+
+def test_the_policy_to_put_back_is_the_last_before_it_was_emptied(log, replay):
+    later = POLICY.replace("sns.", "events.")
+    set_policy(set_policy(subscribe(log), ""), later)
+    (finding,) = replay(log)
+    assert ("sns.amazonaws.com" in finding["fix"], finding["status"]) == (True, "resolved")
+
+
+def test_the_harm_ends_with_the_queue_even_if_a_later_one_has_a_policy(log, replay):
+    set_policy(subscribe(log), "").sqs("DeleteQueue", QueueUrl=QUEUE_URL)
+    log.wait().sqs("CreateQueue", QueueName="jobs", Attributes={"Policy": POLICY})
+    assert [each["resolution"] for each in replay(log)] == ["DeleteQueue on queue jobs ended it."]
