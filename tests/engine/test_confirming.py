@@ -1,5 +1,7 @@
 """With events lost, or reads failing, a healthy deploy still does not alert."""
 
+from dataclasses import replace
+
 import pytest
 
 from guardian.engine.observe import observe
@@ -170,3 +172,34 @@ def test_a_use_that_began_after_the_delete_is_never_alerted_without_a_read(world
         world.wait(HOUR)
     world.wait(HOUR)
     assert world.alerts == []
+
+
+def test_a_scan_reports_a_harm_that_it_cannot_confirm_and_does_not_wait(world, monkeypatch):
+    role, _ = world.role_in_use()
+    world.engine = replace(world.engine, at_once=True, retention=None)
+    with throttling(monkeypatch, "lambda", "GetFunction"):
+        iam.detach(world.account, role)
+        world.wait(10)
+    assert [(each.severity, each.confirmed) for each in world.findings] == [("critical", False)]
+
+
+def test_a_cluster_proves_no_use_while_its_node_groups_cannot_be_listed(world, monkeypatch):
+    """One of them may be in a slow delete whose event was lost."""
+    _, _, (control_role, _) = eks.create_cluster(world.account, "main")
+    world.quiet()
+    with throttling(monkeypatch, "eks", "ListNodegroups"):
+        iam.detach(world.account, control_role)
+        world.wait(4 * MINUTE)
+        assert world.alerts == []
+    world.wait(2 * MINUTE)
+    assert [alert.confirmed for alert in world.alerts] == [True]
+
+
+def test_a_read_that_fails_once_a_harm_is_open_does_not_freeze_its_finding(world, monkeypatch):
+    role, _ = world.role_in_use()
+    with throttling(monkeypatch, "iam", "GetRole"):
+        iam.detach(world.account, role)
+        world.wait(10 * MINUTE)
+        Function(world.account, "another", role)
+        world.wait(MINUTE)
+    assert [(each.affected_total, each.confirmed) for each in world.findings] == [(2, False)]

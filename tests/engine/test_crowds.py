@@ -173,3 +173,32 @@ def test_the_one_user_of_a_crowd_that_suffers_most_sets_the_severity(world, page
     iam.detach(account, role)
     world.wait(5 * MINUTE)
     assert [finding.severity for finding in world.findings] == ["critical"]
+
+
+def test_a_crowd_that_one_fault_did_not_harm_is_looked_at_again_for_the_next(world, pages_of_three):
+    role = iam.create_role(world.account, "shared")
+    for change in (iam.detach, iam.attach):
+        world.wait(MINUTE)
+        change(world.account, role)
+    world.wait(MINUTE)
+    for number in range(10):
+        Function(world.account, f"user-{number}", role)
+    world.wait(10 * MINUTE)
+    iam.detach(world.account, role)
+    world.wait(5 * MINUTE)
+    assert told(world) == [("stripped-in-use", "open")]
+
+
+def test_a_named_user_that_proves_never_to_have_suffered_gives_its_place_to_another(
+    world, pages_of_three, held_back
+):
+    world.engine = replace(world.engine, aws=None)
+    role, functions = shared_role(world, 6)
+    late = held_back(functions[0].delete)
+    world.wait(MINUTE)
+    iam.detach(world.account, role)
+    world.wait(5 * MINUTE)
+    assert functions[0].arn in world.findings[0].affected
+
+    world.arrive(late)
+    assert world.findings[0].affected == tuple(each.arn for each in functions[1:4])

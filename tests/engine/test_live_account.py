@@ -10,7 +10,7 @@ from guardian.model.errors import AwsError
 from guardian.model.facts import Fact, Gone, Source
 from tests.simulation import services as models
 from tests.simulation.account import REGION
-from tests.simulation.services import autoscaling, ec2, iam
+from tests.simulation.services import autoscaling, ec2, iam, kms
 from tests.simulation.services.lambda_ import Function
 
 WENT_MEANWHILE = [
@@ -113,11 +113,10 @@ def test_a_denied_read_that_holds_no_reference_hides_nothing(world, live, role, 
     assert deleting(live, role).unknown == []
 
 
-def test_a_region_is_asked_only_if_a_user_could_be_there(world, live, role):
+def test_a_regional_target_is_looked_for_only_in_its_region(world, live):
     """The model account fails any read outside its region."""
     template = ec2.Template(world.account, "web")
     autoscaling.Group(world.account, "web", template, 1)
-    assert deleting(live, role, [REGION, "cn-north-1"]).unknown == []
     regional = deleting(live, template.arn, ["us-east-1"])
     assert (regional.is_used, regional.unknown) == (True, [])
 
@@ -128,3 +127,30 @@ def test_a_clock_that_is_set_back_hides_no_user(world, live, role, monkeypatch):
     earlier = time.time() - 3600
     monkeypatch.setattr(time, "time", lambda: earlier)
     assert harmed(deleting(live, role)) == [function.arn]
+
+
+def test_a_user_that_only_a_list_describes_is_found_through_an_alias(world, live):
+    key = kms.create_key(world.account)
+    secret = kms.Secret(world.account, "orders", kms.create_alias(world.account, "orders", key))
+    assert harmed(deleting(live, key)) == [secret.arn]
+
+
+def test_a_role_is_looked_for_in_each_region_that_it_is_given_and_in_no_other_partition(world, live, role):
+    asked, call = set(), world.engine.aws.call
+
+    def anywhere(service, region, operation, /, **params):
+        asked.add((operation, region))
+        return call(service, "", operation, **params)
+
+    world.engine.aws.call = anywhere
+    deleting(live, role, [REGION, "us-east-1", "cn-north-1"])
+    assert {region for operation, region in asked if operation == "ListFunctions"} == {REGION, "us-east-1"}
+
+
+def test_a_user_that_a_passed_call_creates_is_followed_to_its_role(world, live, role, held_back):
+    profile = iam.create_profile(world.account, "web", role)
+    template = ec2.Template(world.account, "web", profile)
+    assert not deleting(live, role).is_used
+    for call in held_back(lambda: autoscaling.Group(world.account, "web", template, 1)):
+        live.learn(call)
+    assert deleting(live, role).is_used

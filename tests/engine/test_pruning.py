@@ -1,16 +1,17 @@
 """Pruning changes neither what Guardian knows of the present, nor any later verdict."""
 
 import random
+from dataclasses import replace
 from itertools import chain
 
 import pytest
 
 from guardian.engine import pruning
 from guardian.model.times import DAY, HOUR, MINUTE, NEVER
-from guardian.store import resources
+from guardian.store import findings, resources
 from tests.engine.conftest import Deployed
 from tests.simulation import services as models
-from tests.simulation.services import eks, iam, sagemaker
+from tests.simulation.services import eks, iam, kms, sagemaker
 
 SEEDS = 2
 
@@ -138,3 +139,36 @@ def test_only_the_facts_of_an_aws_session_expire_by_themselves(world):
 
     assert days_left(group) == {None}
     assert days_left("session:arn:aws:sts::111122223333:assumed-role/deployer/nobody") == {2}
+
+
+def test_a_secret_that_was_moved_off_a_disabled_key_still_needs_it_days_later(world, held_back):
+    world.engine = replace(world.engine, aws=None)
+    old, new = kms.create_key(world.account), kms.create_key(world.account)
+    secret = kms.Secret(world.account, "orders", old)
+    world.wait(HOUR)
+    kms.disable(world.account, old)
+    world.wait(HOUR)
+    new_key, _new_value = held_back(lambda: secret.encrypt_with(new))
+    world.arrive([new_key])
+    world.wait(3 * DAY)
+    assert [finding.status for finding in world.findings] == ["open"]
+
+    secret.put_value()
+    world.wait(MINUTE)
+    assert [finding.status for finding in world.findings] == ["resolved"]
+
+
+def test_a_finding_keeps_the_evidence_that_is_pruned_and_expires_once_resolved(world):
+    _, function = world.role_in_use()
+    for _ in range(30):
+        function.fail_to_warm_latest()
+        world.wait(10 * MINUTE)
+    (before,) = world.findings
+    world.wait(DAY)
+    assert len(world.rows(function.arn)) < 40
+    assert world.findings[0].evidence == before.evidence
+    assert world.store.get(findings.key_of(before.id)).expires is None
+
+    function.delete()
+    world.wait(MINUTE)
+    assert world.store.get(findings.key_of(before.id)).expires > world.now + 365 * DAY

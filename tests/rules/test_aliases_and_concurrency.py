@@ -455,3 +455,16 @@ def test_concurrency_dropped_from_an_alias_is_put_back_on_it_and_ends_with_it(t,
     assert (finding["opened_at"], "--qualifier live" in finding["fix"]) == (removal["eventTime"], True)
     t.delete_alias("api", "live")
     assert judge(t).harms == [VERSION + "resolved"]
+
+
+def test_concurrency_that_is_tried_on_a_new_version_alone_is_not_lost_to_its_publish(t, judge):
+    t.running_function(publish=1).after(HOUR).publish("api", 2)
+    t.after(MINUTE).delete_concurrency("api", 2)
+    assert judge(t).findings == []
+
+
+def test_stranding_begins_when_the_last_alias_leaves(t, judge):
+    warm(t).create_alias("api", "live", 1)
+    t.after(HOUR).publish("api", 2)
+    move = t.after(5 * MINUTE).update_alias("api", "live", 2)
+    assert judge(t).only["opened_at"] == move["eventTime"]

@@ -257,3 +257,20 @@ def test_a_role_that_was_recreated_bare_is_blamed_on_its_last_detach(t, judge):
     t.delete_role("old")
     t.create_role("old")
     assert judge(t).only["cause"]["event_id"] == detach["eventID"]
+
+
+def test_a_renamed_attachment_is_mended_by_a_policy_that_the_role_once_had(t, judge):
+    t.create_role("old", "tracing", "logs", "metrics")
+    t.detach("old", "tracing")
+    t.create_function("api", "old")
+    t.after(HOUR).attach("old", "logs")
+    t.detach("old", "logs")
+    t.after(HOUR).attach("old", "tracing")
+    assert judge(t).harms == ["stripped-in-use role/old resolved"]
+
+
+def test_a_move_back_to_a_role_that_was_deleted_may_only_mean_a_lost_create(t, judge):
+    t.running_function().update_function("api", "new")
+    t.after(HOUR).delete_role("old")
+    t.after(HOUR).update_function("api", "old")
+    assert judge(t).findings == []

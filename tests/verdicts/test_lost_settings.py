@@ -202,3 +202,8 @@ def test_a_mapping_that_was_once_disabled_and_enabled_again_can_be_lost(log):
         log.lambda_("UpdateEventSourceMapping", UUID=UUID, Enabled=is_enabled)
         log.wait(5 * MINUTE)
     assert brief(watched(replace_queue(log))) == lost(QUEUE)
+
+
+def test_a_mapping_that_lambda_had_disabled_before_is_not_lost_again(log):
+    replace_queue(replace_queue(log.running_api().make_mapping()).wait(5 * HOUR))
+    assert [each["status"] for each in watched(log)] == ["resolved"]
