@@ -4,6 +4,7 @@ This function scales out in a burst, so it imports little. Powertools' batch pro
 asyncio and 40 modules of event classes.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -23,20 +24,29 @@ def handler(event: dict[str, Any], _context: LambdaContext) -> dict[str, Any]:
 
 def run(runtime: Runtime, event: dict[str, Any]) -> dict[str, Any]:
     """An event that fails is named in the reply. SQS tries it again, and then makes it a dead letter."""
-    engine, failures = runtime.engine(), []
-    due: set[str] = set()
-    for record in event["Records"]:
-        try:
-            call = _call_in(record["body"])
-            # A default bus can be opened to other accounts, whose resources we could never read.
-            if call.account == runtime.place.account:
-                due.update(ingest(engine, [call]))
-        except Exception as error:
-            logger.error("An event was not stored", message_id=record["messageId"], error=loggable(error))
-            failures.append({"itemIdentifier": record["messageId"]})
+    due, failed = _store(runtime, event["Records"])
     if due:
         wake(runtime)
-    return {"batchItemFailures": failures}
+    return {"batchItemFailures": [{"itemIdentifier": message_id} for message_id in failed]}
+
+
+def _store(runtime: Runtime, records: Sequence[dict[str, Any]]) -> tuple[set[str], list[str]]:
+    """The keys that are now due, and the ids of the messages that failed.
+
+    A deploy's events share their resources' timers, so they are stored together. If that fails, each is
+    stored alone, so that a poison event holds up no other.
+    """
+    engine = runtime.engine()
+    try:
+        calls = [_call_in(record["body"]) for record in records]
+        # A default bus can be opened to other accounts, whose resources we could never read.
+        return ingest(engine, [call for call in calls if call.account == runtime.place.account]), []
+    except Exception as error:
+        if len(records) == 1:
+            logger.error("An event was not stored", message_id=records[0]["messageId"], error=loggable(error))
+            return set(), [records[0]["messageId"]]
+    alone = [_store(runtime, [record]) for record in records]
+    return {key for due, _ in alone for key in due}, [each for _, failed in alone for each in failed]
 
 
 def _call_in(body: str) -> Call:

@@ -9,6 +9,7 @@ from guardian.model.times import MINUTE
 from guardian.store import timers
 from testkit.cases import case
 from testkit.slack import MARKER
+from testkit.stores import CountingStore
 from tests.handlers.deployment import CONTEXT, batch
 
 INCIDENT = case("role-deleted-update-fails")
@@ -86,6 +87,14 @@ def test_a_batch_wakes_the_work_once_and_stands_even_if_it_cannot(deploy, moto, 
     assert deployment.wakes == ["{}"]
     moto.client("sqs").delete_queue(QueueUrl=installed.wake_queue_url)
     assert not failures(batch(*INCIDENT.events))
+
+
+def test_a_batch_is_stored_in_two_writes_even_if_an_event_is_in_it_twice(deploy):
+    deployment = deploy()
+    deployment.runtime.store = counted = CountingStore(deployment.runtime.store)
+    assert not failures(batch(*INCIDENT.events[:4], GOOD))
+    assert counted.requests == 2
+    assert due(deployment)
 
 
 def planted(value):
