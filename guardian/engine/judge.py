@@ -24,7 +24,7 @@ from guardian.engine.verification import Verifier
 from guardian.graph.reach import Graph
 from guardian.model.decisions import log_decision
 from guardian.model.facts import Fact
-from guardian.model.times import MINUTE, NEVER, iso
+from guardian.model.times import HOUR, MINUTE, NEVER, iso
 from guardian.rules.episode import Episode, RuleContext
 from guardian.store import findings, resources, timers
 from guardian.store.findings import Record
@@ -57,6 +57,7 @@ class _Snapshot:
     context: RuleContext
     """With every user. The episodes come from `scope.narrow` of it."""
     episodes: Sequence[Episode]
+    """All that the facts show, which pruning goes by."""
     records: list[Record]
     pairs: list[verdict.Pair]
     """The episodes whose findings can still change."""
@@ -174,6 +175,9 @@ def _conclude(
         engine, context, partition.last_evaluation, (key for each in episodes for key in each.watches)
     )
     stale, prune_at = pruning.superseded(engine, context, snapshot.episodes, scope)
+    if stale and linking.has_woken:
+        # After an outage, a function's delete is old at once. Its role must see it before it is pruned.
+        stale, prune_at = [], context.now + HOUR
     # Pruning changes what a workload reaches, so another turn brings its references up to date.
     must_repeat = neighbours.recheck(engine, context, linking) or stale
     deadline = context.now if must_repeat else min(decided.next_due, scope.due, prune_at)

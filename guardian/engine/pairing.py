@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from guardian.engine import wording
 from guardian.engine.engine import Engine
-from guardian.engine.verdict import Pair, is_history
+from guardian.engine.verdict import Pair
 from guardian.model.times import NEVER
 from guardian.rules.episode import Episode, RuleContext, Standing
 from guardian.store import findings
@@ -32,6 +32,11 @@ def pair_up(
         for position, episode in enumerate(episodes)
         if position in matched or not is_history(engine, context, episode)
     ]
+
+
+def is_history(engine: Engine, context: RuleContext, episode: Episode) -> bool:
+    """Was its end learned so long ago that its facts may be half pruned?"""
+    return episode.is_over(context.now) and episode.was_over_before(context.now - engine.correctable)
 
 
 def _is_same(record: Record, episode: Episode, is_exact: bool) -> bool:

@@ -44,13 +44,15 @@ def superseded(
     is_partial = scope.due < NEVER or (scope.crowd is not None and context.timeline.kind.has(Copied))
     if is_partial or not (engine.is_deployed and facts):
         return [], NEVER
-    if (kept_until := _restorable_until(context, episodes)) > context.now:
-        return [], kept_until
+    harms = _restorable(context, episodes)
+    kept_until = max((each.end + DAY for each in harms), default=ALWAYS)
     newest = max(fact.received for fact in facts)
-    is_dispensable = not going and not any(span.end > context.now for span in context.timeline.live_spans())
+    is_live = any(span.end > context.now for span in context.timeline.live_spans())
+    is_dispensable = not (going or is_live or kept_until > context.now)
     if is_dispensable and newest <= context.now - KEEP_UNUSED and not _has_dependants(context):
         return sorted(facts, key=lambda fact: fact.at), NEVER
-    old = [fact for fact in facts if fact.received <= context.now - KEEP_ALL]
+    horizon = _horizon(context, harms)
+    old = [fact for fact in facts if fact.received <= horizon]
     # Recent facts are judged against the state before them, so keep what that state rests on.
     past = Timeline(context.key, old, engine.catalog)
     # A resolved finding can be corrected for a while, and would be withdrawn if its cause had gone.
@@ -58,7 +60,7 @@ def superseded(
     needed = _needed(past, recent)
     if any(fact.id not in needed for fact in old):  # Load its users only if something could go.
         needed = _needed(past, recent, _copies(context, past))
-    again = [newest + KEEP_ALL, newest + KEEP_UNUSED if is_dispensable else NEVER]
+    again = [max(newest + KEEP_ALL, kept_until), newest + KEEP_UNUSED if is_dispensable else NEVER]
     return (
         sorted((fact for fact in old if fact.id not in needed), key=lambda fact: fact.at),
         min((at for at in again if at > context.now), default=NEVER),
@@ -73,15 +75,26 @@ def drop(engine: Engine, key: str, oldest_first: Sequence[Fact], guard: Mapping[
             return
 
 
-def _restorable_until(context: RuleContext, episodes: Sequence[Episode]) -> float:
-    """Restore needs the resource as it stood before the harm, even once a half-done run has resolved it."""
-    harms = (
+def _restorable(context: RuleContext, episodes: Sequence[Episode]) -> list[Episode]:
+    return [
         episode
         for episode in episodes
         if SPECS[episode.rule].keeps_every_fact
         and episode.standing(context.now) in (Standing.PENDING, Standing.HARM)
-    )
-    return max((episode.end + DAY for episode in harms), default=ALWAYS)
+    ]
+
+
+def _horizon(context: RuleContext, harms: Sequence[Episode]) -> float:
+    """Every fact that arrived after this is kept.
+
+    Restore needs the resource as it stood before a harm, for a day after a half-done run has resolved it.
+    What led to an earlier harm can go, or a role that is stripped by each daily deploy would keep everything.
+    """
+    starts = [each.start for each in harms if each.end + DAY > context.now]
+    if not starts:
+        return context.now - KEEP_ALL
+    earlier = (each.end for each in harms if each.end + KEEP_ALL < min(starts))
+    return max(earlier, default=ALWAYS)
 
 
 def _has_dependants(context: RuleContext) -> bool:

@@ -60,11 +60,6 @@ class Verdict:
     """Why live reads could not confirm a harm."""
 
 
-def is_history(engine: Engine, context: RuleContext, episode: Episode) -> bool:
-    """Did it end so long ago that its facts may be half pruned?"""
-    return episode.is_over(context.now) and episode.was_over_before(context.now - engine.correctable)
-
-
 def needs_proof(context: RuleContext, episode: Episode, record: Record | None) -> bool:
     """Is it a harm that live reads have yet to confirm?"""
     if episode.standing(context.now) is not Standing.HARM:
@@ -111,14 +106,14 @@ class _Decision:
     def judged(self, episode: Episode, record: Record | None) -> Record | None:
         """What an episode's finding should be now. None: there should be none.
 
-        resolved, and too long ago to correct         left as it is
+        over, and its finding is final                left as it is
         nothing, or a doubt that no read can settle   withdrawn
         pending                                       left as it is
         info, or a harm that needs no more proof      recorded
         a harm that needs proof                       recorded once reads confirm it, or patience runs out
         """
         now, standing = self.context.now, episode.standing(self.context.now)
-        if record and record.end is not None and is_history(self.engine, self.context, episode):
+        if record and self._is_final(record) and episode.is_over(now):
             return record
         if episode.is_doubtful and not self._may_be_proved(episode, record):
             return record and self.withdrawn(record)
@@ -139,8 +134,8 @@ class _Decision:
     def withdrawn(self, record: Record) -> Record | None:
         """The facts no longer show this finding. If anybody was told of it, it stays, to say so."""
         finding, end = record.finding, self.context.now if record.end is None else record.end
-        was_reported = bool(record.told or finding.confirmed)
-        if record.closed_by:
+        was_reported = _was_reported(record)
+        if record.closed_by or self._is_final(record):
             return replace(record, end=end)
         is_past_correction = not self._can_be_corrected(record) or (
             was_reported and not _is_above_info(record)
@@ -213,8 +208,18 @@ class _Decision:
 
     def _may_lack_past(self, record: Record) -> bool:
         """Its first sufferers may be out of sight: their facts pruned, or they left out of a crowd."""
-        is_old = record.start <= self.context.now - KEEP_ALL
-        return self.engine.is_deployed and (is_old or self.context.crowd is not None)
+        return self._may_be_pruned(record) or self.context.crowd is not None
+
+    def _may_be_pruned(self, record: Record) -> bool:
+        return self.engine.is_deployed and record.start <= self.context.now - KEEP_ALL
+
+    def _is_final(self, record: Record) -> bool:
+        """A function that left a deleted role is pruned in time. That must not pass for a late correction.
+
+        A redrive gives old events in any order, so what nobody knows of can still be corrected for a while.
+        """
+        is_provisional = not _was_reported(record) and self._can_be_corrected(record)
+        return record.end is not None and self._may_be_pruned(record) and not is_provisional
 
     def _evidence_to_keep(self, record: Record | None) -> list[Evidence]:
         """What the facts no longer show: the reads that confirmed the finding, and whatever was pruned."""
@@ -262,6 +267,10 @@ def _tags(context: RuleContext, episode: Episode) -> dict[str, str]:
     """A deleted resource may never have had its tags read, so its first user's stand in, for routing."""
     user = context.graph.timeline(episode.uses[0].workload).tags if episode.uses else {}
     return user | context.timeline.tags
+
+
+def _was_reported(record: Record) -> bool:
+    return bool(record.told or record.finding.confirmed)
 
 
 def _is_above_info(record: Record | None) -> bool:

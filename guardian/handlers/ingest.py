@@ -45,6 +45,7 @@ def _store(runtime: Runtime, records: Sequence[dict[str, Any]]) -> tuple[set[str
         if len(records) == 1:
             logger.error("An event was not stored", message_id=records[0]["messageId"], error=loggable(error))
             return set(), [records[0]["messageId"]]
+        logger.warning("A batch is stored one event at a time", error=loggable(error))
     alone = [_store(runtime, [record]) for record in records]
     return {key for due, _ in alone for key in due}, [each for _, failed in alone for each in failed]
 

@@ -129,7 +129,7 @@ def merged(episodes: Iterable[Episode]) -> Iterator[Episode]:
                 end=whole.end,
                 noted=min(part.noted for part in parts),
                 closed=last.closed,
-                # The Lambda version that an earlier part wanted may have been deleted since.
+                # A part that ended early may have wanted a Lambda version that has since been deleted.
                 wanted=first.wanted if first.end == last.end else last.wanted,
                 evidence=tuple(fact for part in parts for fact in part.evidence),
             )

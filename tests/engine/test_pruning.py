@@ -7,6 +7,7 @@ from itertools import chain
 import pytest
 
 from guardian.engine import pruning
+from guardian.engine.ingest import ingest
 from guardian.model.times import DAY, HOUR, MINUTE, NEVER
 from guardian.store import findings, resources
 from tests.engine.conftest import Deployed
@@ -59,12 +60,14 @@ def test_a_harm_that_lasted_for_days_is_not_withdrawn_when_it_is_mended(world):
     ]
 
 
-def test_a_resolved_finding_stays_as_it_was_while_its_users_are_pruned_one_by_one(world):
+@pytest.mark.parametrize("minutes_apart", [0, 45])
+def test_a_resolved_finding_stays_as_it_was_while_its_users_are_pruned_one_by_one(world, minutes_apart):
     role, *functions = world.role_in_use(users=3)
     iam.delete_role(world.account, role)
     world.wait(DAY)
     other = iam.create_role(world.account, "other")
     for function in functions:
+        world.wait(minutes_apart * MINUTE)
         world.play(function.update(other))
     world.wait(10 * MINUTE)
     before = world.findings
@@ -73,6 +76,63 @@ def test_a_resolved_finding_stays_as_it_was_while_its_users_are_pruned_one_by_on
         ("critical", "resolved", 3)
     ]
     assert world.findings == before
+
+
+def test_a_finding_that_a_very_late_event_resolves_is_not_withdrawn_by_pruning(world, held_back):
+    world.engine = replace(world.engine, aws=None)
+    role, sufferer, gone_before = world.role_in_use(users=2)
+    late = held_back(gone_before.delete)
+    world.wait(MINUTE)
+    iam.delete_role(world.account, role)
+    world.wait(10 * MINUTE)
+    sufferer.delete()
+    world.wait(95 * MINUTE)
+    world.arrive(late)
+    world.wait(DAY)
+    assert [(it.severity, it.status, it.affected) for it in world.findings] == [
+        ("critical", "resolved", (sufferer.arn,))
+    ]
+
+
+def test_old_events_that_are_redriven_out_of_order_leave_no_false_record(world, held_back):
+    role, _ = world.role_in_use()
+    other_policy = held_back(lambda: iam.attach(world.account, role, iam.OTHER_POLICY))
+    world.wait(MINUTE)
+    swap = held_back(lambda: iam.detach(world.account, role))
+    world.wait(10 * MINUTE)
+    swap += held_back(lambda: iam.attach(world.account, role))
+    world.wait(DAY)
+    world.engine = replace(world.engine, aws=None, route=lambda *_: ())
+    world.arrive(swap)
+    assert len(world.findings) == 1
+
+    world.arrive(other_policy)
+    assert world.findings == []
+
+
+def test_a_harm_that_ends_while_no_work_runs_is_resolved_and_not_withdrawn(world, held_back):
+    role, function = world.role_in_use()
+    iam.delete_role(world.account, role)
+    world.wait(DAY)
+    ingest(world.engine, held_back(function.delete))
+    world.now += 3 * HOUR
+    world.arrive([])
+    world.wait(DAY)
+    assert [(each.severity, each.status) for each in world.findings] == [("critical", "resolved")]
+
+
+def test_a_role_that_every_deploy_strips_keeps_no_more_after_many_than_after_a_few(world):
+    role, _ = world.role_in_use()
+    sizes = []
+    for _ in range(2):
+        for _ in range(10):
+            iam.detach(world.account, role)
+            world.wait(3 * MINUTE)
+            iam.attach(world.account, role)
+            world.wait(12 * HOUR)
+        sizes.append(len(world.rows(role)))
+    assert sizes[0] == sizes[1]
+    assert [finding.severity for finding in world.findings] == ["critical"] * 20
 
 
 def test_a_config_is_remembered_for_as_long_as_an_endpoint_runs_on_it(world):
