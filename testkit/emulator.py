@@ -83,7 +83,8 @@ class Emulator:
                 endpoint_url=self.url,
                 aws_access_key_id="testing",
                 aws_secret_access_key="testing",
-                config=Config(retries={"total_max_attempts": 1}),
+                # Invoking the sweep on a busy machine can outlast botocore's minute.
+                config=Config(retries={"total_max_attempts": 1}, read_timeout=240),
             )
         return _clients[self.url, service, region]
 

@@ -37,12 +37,12 @@ def test_switching_holds_off_or_destroying_the_stack_leaves_no_tag(tmp_path):
         create_function(emulator, "orders")
         account.cdk("bootstrap", assembly("enforce"))
         deploy("enforce")
-        account.eventually(is_held_after_a_turn, 60)
+        account.eventually(is_held_after_a_turn)
         assert tagged() == ["orders"]
         assert role("orders") in [hold["resource"] for hold in account.guardian("holds", "list")["holds"]]
         deploy("off")
         assert tagged() == []
         deploy("enforce")
-        account.eventually(is_held_after_a_turn, 60)
+        account.eventually(is_held_after_a_turn)
         account.cdk("destroy", "--all", "--force", assembly("enforce"))
         assert tagged() == []
