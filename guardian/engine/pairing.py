@@ -27,16 +27,12 @@ def pair_up(
             if position not in matched and (record := next(fits, None)):
                 matched[position] = record
                 free.remove(record)
+    # An episode that ended long ago opens no finding, since its facts may be half pruned.
     return [
         (episode, matched.get(position))
         for position, episode in enumerate(episodes)
-        if position in matched or not is_history(engine, context, episode)
+        if position in matched or not episode.is_history(context.now, engine.correctable)
     ]
-
-
-def is_history(engine: Engine, context: RuleContext, episode: Episode) -> bool:
-    """Was its end learned so long ago that its facts may be half pruned?"""
-    return episode.is_over(context.now) and episode.was_over_before(context.now - engine.correctable)
 
 
 def _is_same(record: Record, episode: Episode, is_exact: bool) -> bool:

@@ -56,7 +56,7 @@ def superseded(
     # Recent facts are judged against the state before them, so keep what that state rests on.
     past = Timeline(context.key, old, engine.catalog)
     # A resolved finding can be corrected for a while, and would be withdrawn if its cause had gone.
-    recent = [*going, *(each for each in episodes if not each.was_over_before(context.now - KEEP_ALL))]
+    recent = [each for each in episodes if not each.is_history(context.now, KEEP_ALL)]
     needed = _needed(past, recent)
     if any(fact.id not in needed for fact in old):  # Load its users only if something could go.
         needed = _needed(past, recent, _copies(context, past))
@@ -93,8 +93,8 @@ def _horizon(context: RuleContext, harms: Sequence[Episode]) -> float:
     starts = [each.start for each in harms if each.end + DAY > context.now]
     if not starts:
         return context.now - KEEP_ALL
-    earlier = (each.end for each in harms if each.end + KEEP_ALL < min(starts))
-    return max(earlier, default=ALWAYS)
+    first = min(starts)
+    return max((each.end for each in harms if each.end + KEEP_ALL < first), default=ALWAYS)
 
 
 def _has_dependants(context: RuleContext) -> bool:

@@ -90,9 +90,10 @@ class Episode(Struct, frozen=True, kw_only=True):
     def is_over(self, now: float) -> bool:
         return self.end <= now + _CLOCK_SKEW
 
-    def was_over_before(self, moment: float) -> bool:
-        """Had Guardian learned of its end by then? The event that ended it may have come late."""
-        return (self.closed.received if self.closed else self.end) < moment
+    def is_history(self, now: float, after: float) -> bool:
+        """Did Guardian learn of its end over `after` seconds ago? The event that ended it may come late."""
+        learned = self.closed.received if self.closed else self.end
+        return self.is_over(now) and learned < now - after
 
     def standing(self, now: float) -> Standing:
         if self.is_instant:

@@ -342,7 +342,7 @@ def test_an_alias_sent_to_an_even_older_version_was_moved_on_purpose(t, judge):
     assert (verdict.harms, verdict.notes) == ([], [ALIAS + "open"])
 
 
-def test_an_alias_that_is_rolled_back_and_then_returns_has_still_missed_the_publish(t, judge):
+def test_an_alias_that_is_rolled_back_an_hour_later_has_still_missed_the_publish(t, judge):
     following(t).publish("api", 3)
     t.after(HOUR).update_alias("api", "live", 1)
     assert judge(t).harms == [ALIAS + "open"]
