@@ -8,6 +8,5 @@ except ModuleNotFoundError as error:
     ) from error
 
 from .construct import Guardian
-from .stacks import GuardianStack
 
-__all__ = ["Guardian", "GuardianStack"]
+__all__ = ["Guardian"]

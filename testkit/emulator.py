@@ -131,7 +131,7 @@ class Moto(Emulator):
 
 def create_table(client, name="guardian"):
     """The table as the stack makes it."""
-    from guardian.store.dynamo import INDEX_KEYS, PARTITION_KEY, SORT_KEY
+    from guardian.store.dynamo_items import INDEX_KEYS, PARTITION_KEY, SORT_KEY
 
     def schema(pk, sk):
         return [{"AttributeName": pk, "KeyType": "HASH"}, {"AttributeName": sk, "KeyType": "RANGE"}]

@@ -7,21 +7,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-
-from guardian.model.arns import Arn, is_arn
-from guardian.model.errors import AwsError, GuardianError, Unreadable
-
-if TYPE_CHECKING:
-    from guardian.aws.boto import BotoAws
-
-READ_ROLE_FORM = "--read-role 'arn:aws:iam::{account}:role/NAME'"
-
-
-class OtherAccount(Unreadable):
-    """Neither our own credentials nor the role to read with are for the account."""
 
 
 class Choice(NamedTuple):
@@ -100,30 +88,3 @@ def acting_as(credentials: Any) -> Iterator[None]:
         yield
     finally:
         _acting.reset(token)
-
-
-def checked_read_role(template: str) -> str:
-    role = template.replace("{account}", "0" * 12)
-    if not is_arn(role) or Arn.parse(role).service != "iam" or ":role/" not in role:
-        raise GuardianError(f"--read-role {template!r} is not a role's ARN. Write it like {READ_ROLE_FORM}.")
-    return template
-
-
-def reader_for(
-    own: "BotoAws", account: str, read_role: str | None, session_name: str = "guardian"
-) -> "BotoAws":
-    """Credentials that can read `account`: the role, with `{account}` filled in, or else our own."""
-    role = read_role and read_role.replace("{account}", account)
-    if role and Arn.parse(role).account == account:
-        try:
-            return own.assuming(role, session_name)
-        except AwsError:
-            # A stack set skips the management account, so the role need not exist in the caller's own.
-            if own.account != account:
-                raise
-    if own.account != account:
-        raise OtherAccount(
-            f"account {account} cannot be read with credentials for {own.account}. "
-            f"Give a role to read with: {READ_ROLE_FORM}"
-        )
-    return own

@@ -10,7 +10,7 @@ import typer
 from msgspec import structs
 
 from guardian.aws.organization import Member, account_names
-from guardian.aws.sessions import READ_ROLE_FORM, checked_read_role, reader_for
+from guardian.aws.read_role import READ_ROLE_FORM, checked_read_role, reader_for
 from guardian.cli.output import warn
 from guardian.cli.progress import progress_bar
 from guardian.cli.shared_options import kept_table

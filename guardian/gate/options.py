@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from guardian.aws.sessions import checked_read_role
+from guardian.aws.read_role import checked_read_role
 from guardian.model.arns import is_arn
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Severity

@@ -21,7 +21,7 @@ from guardian.gate.report import RunResult
 from guardian.gate.wire.apis import is_readable
 from guardian.model.errors import Unreadable
 from guardian.services import enabled
-from guardian.services.registry import Services
+from guardian.services.registry import Services, client_of
 from guardian.settings import Settings
 
 log = logging.getLogger("guardian.gate")
@@ -120,7 +120,7 @@ def _exit_status(commands: int, stopped_by: int | None, review: PostRunResult, o
 
 def _clients(services: Services) -> list[str]:
     """The APIs to open. One that the gate cannot read is left alone, unless it has calls to stop."""
-    named = ((each, each.client or each.name) for each in services if not each.is_replay_only)
+    named = ((each, client_of(each)) for each in services if not each.is_replay_only)
     return [client for service, client in named if service.dangerous or is_readable(client)]
 
 

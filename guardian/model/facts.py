@@ -223,9 +223,6 @@ class Refused(_Statement, frozen=True, omit_defaults=True):
     """Whom the gate found using it."""
 
 
-# The first release's names, which services written against it import.
-Asked, Attempted, Requested = UpdateStarted, UpdateRejected, VersionRequested
-
 SlotStatement = Set | Cleared | UpdateStarted | Seen | Implied
 Statement = SlotStatement | Exists | Gone | UpdateRejected | VersionRequested | Active | Tagged | Refused
 

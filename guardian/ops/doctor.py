@@ -54,8 +54,7 @@ def _looks(
     for region in settings.stack.no_forwarding:
         yield "rules", _switched_off, region
     yield "functions", partial(_functions, aws, install), None
-    if install.alarms:  # A stack of the first release does not name them.
-        yield "alarms", partial(_alarms, aws, install), None
+    yield "alarms", partial(_alarms, aws, install), None
     yield "backlog", lambda: progress.backlog(store(), now), None
     yield "sweep", lambda: progress.last_sweep(store(), settings, now), None
     yield "permissions", lambda: progress.permissions(store()), None

@@ -87,11 +87,12 @@ def _completed(service: Service, catalog: Catalog) -> Service:
     """With what follows from its resources. The gate judges the delete of whatever can be missed."""
     resources = [kind for kind in service.kinds if isinstance(kind, Resource)]
     missed = (kind for kind in resources if catalog.can_be_missed(kind) and catalog.reaching([kind]))
-    return replace(
-        service,
-        client=service.client or (resources[0].client if resources else service.name),
-        dangerous=service.dangerous.union(*(kind.delete.split() for kind in missed)),
-    )
+    return replace(service, dangerous=service.dangerous.union(*(kind.delete.split() for kind in missed)))
+
+
+def client_of(service: Service) -> str:
+    """The SDK's name for its API: `elbv2` for `elasticloadbalancing`."""
+    return next((kind.client for kind in service.kinds if isinstance(kind, Resource)), service.name)
 
 
 def _is_slow_end(says: Statement) -> bool:

@@ -37,8 +37,6 @@ class Service:
     """By operation: the reply that a call would get, worked out by a read. The gate sees it before that."""
     quotable: str | None = None
     """Matches the parts of error messages that may be kept. Others can echo a request's secrets."""
-    client: str | None = None
-    """The SDK's name for it, where that is neither its resources' `client` nor `name`."""
     is_global: bool = False
     is_replay_only: bool = False
     """Its calls are too frequent to subscribe to, and a live read tells the same."""

@@ -12,7 +12,6 @@ from guardian.store.dynamo_items import (
     PARTITION_KEY,
     SORT_KEY,
     TOKEN,
-    TTL_ATTRIBUTE,
     Item,
     in_true_order,
     item_of,
@@ -32,8 +31,6 @@ from guardian.store.table import (
     require_known_format,
     sort_range,
 )
-
-__all__ = ["INDEX_KEYS", "PARTITION_KEY", "SORT_KEY", "TTL_ATTRIBUTE", "DynamoStore", "open_table"]
 
 FORMAT_KEY = Key("guardian", "format")
 _WRITER = "writer"

@@ -4,11 +4,9 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from guardian.aws.install import PARAMETER
 from guardian.model.findings import Severity
 from guardian.model.times import iso
 from guardian.store import deliveries
-from guardian.store.codec import encode
 from testkit.slack import text_of
 from testkit.stores import CountingStore
 from tests.alerts.world import World, finding
@@ -157,12 +155,3 @@ def test_a_bad_silence_is_refused(guardian, moto, arguments, said):
     result = guardian("silence", *arguments.split())
     assert result.status == 2
     assert said in result.err
-
-
-@pytest.mark.parametrize("scope", [("--account", "111122223333"), ("--rule", "setting-lost")])
-def test_a_silence_that_an_older_stack_could_not_read_is_refused(guardian, moto, installed, table, scope):
-    old = encode(replace(installed, version="0.1.0"))
-    moto.client("ssm").put_parameter(Name=PARAMETER, Type="String", Value=old, Overwrite=True)
-    result = guardian("silence", *scope, "--for", "1h", "--reason", "moving")
-    assert (result.status, "Upgrade it first" in result.err) == (2, True)
-    assert guardian("silence", "list").out == "No silence is in force.\n"

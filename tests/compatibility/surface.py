@@ -1,7 +1,6 @@
 """Describes the public interface as it is today, in the lines that public.txt holds."""
 
 import ast
-import importlib
 import inspect
 import pkgutil
 import re
@@ -14,9 +13,20 @@ from guardian import services, settings
 from guardian.cli import build, exits
 from guardian.model import errors, facts
 from guardian.model.findings import Finding, Pending
-from guardian.store import deliveries, dynamo, findings, history, holds, outbox, resources, silences, sweeps
+from guardian.store import (
+    deliveries,
+    dynamo_items,
+    findings,
+    history,
+    holds,
+    outbox,
+    resources,
+    silences,
+    sweeps,
+)
 
 ROOT = Path(__file__).parent.parent.parent
+FOR_CONTRIBUTORS = ("architecture.md", "adding-a-service.md")
 
 STORED = {
     "alert": outbox.Alert,
@@ -72,9 +82,9 @@ def finding_fields():
 def stored_fields():
     for name, kind in STORED.items():
         yield from fields(schema.type_info(kind), name, closed=Finding)
-    for attribute in (dynamo.PARTITION_KEY, dynamo.SORT_KEY, dynamo.TTL_ATTRIBUTE):
+    for attribute in (dynamo_items.PARTITION_KEY, dynamo_items.SORT_KEY, dynamo_items.TTL_ATTRIBUTE):
         yield f"table.{attribute}"
-    for index, keys in dynamo.INDEX_KEYS.items():
+    for index, keys in dynamo_items.INDEX_KEYS.items():
         yield f"table.index.{index}={','.join(keys)}"
 
 
@@ -128,22 +138,15 @@ def row_keys(rows):
                 yield f"{start(row.key.partition)} {start(row.key.sort)} listed under {start(key.partition)}"
 
 
-def exported_names():
-    """What each `__all__` holds, with the arguments of what it defines, and what the docs import."""
-    for path in (*ROOT.glob("guardian/**/*.py"), *ROOT.glob("infra/*.py")):
-        if "\n__all__" in path.read_text():
-            dotted = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-            for name in importlib.import_module(dotted).__all__:
-                public = f"guardian.{dotted.removeprefix('guardian.')}.{name}"
-                yield public
-                if inspect.isroutine(value := resolve(public)) or inspect.isclass(value):
-                    yield from (f"{public}({each}=)" for each in _keywords(value))
+def documented_names():
+    """What the users' pages import. The contributors' pages promise nothing."""
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        yield from shown_in(page.read_text())
+        if page.name not in FOR_CONTRIBUTORS:
+            yield from shown_in(page.read_text())
 
 
 def shown_in(page):
-    """What a page's Python imports from Guardian, and the keywords that its code or its prose gives those."""
+    """What a page's Python imports from Guardian, and the keywords that it gives those."""
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
     nodes = [node for block in blocks for node in ast.walk(ast.parse(block))]
     imported = {
@@ -156,9 +159,6 @@ def shown_in(page):
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         if name := imported.get(getattr(call.func, "id", None)):
             yield from (f"{name}({each.arg}=)" for each in call.keywords if each.arg)
-    for owner, keyword in re.findall(r"`([A-Z]\w+)\.(\w+)`", page):
-        if owner in imported and still_works(line := f"{imported[owner]}({keyword}=)"):
-            yield line
 
 
 def resolve(name):

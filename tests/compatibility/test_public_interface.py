@@ -31,7 +31,8 @@ def compare(section, today):
         SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(lines)))
     if lost := sorted(promised - today):
         pytest.fail(
-            "THIS BREAKS USERS. Put these back, as aliases if need be, and keep their lines in public.txt:\n"
+            "This breaks users. Put these back or, if users gain by the break, give the upgrade step in "
+            "CHANGELOG.md and take their lines out of public.txt:\n"
             + "\n".join(f"  {section} {each}" for each in lost),
             pytrace=False,
         )
@@ -53,7 +54,7 @@ def test_what_is_declared(section, describe):
 
 
 def test_python_names():
-    compare("python", filter(surface.still_works, {*surface.exported_names(), *pinned("python")}))
+    compare("python", filter(surface.still_works, {*surface.documented_names(), *pinned("python")}))
 
 
 def test_exit_statuses(guardian):

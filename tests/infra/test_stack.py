@@ -13,7 +13,7 @@ import pytest
 from guardian.aws.install import SETTINGS_VARIABLE, unpack_settings
 from guardian.model.errors import GuardianError
 from guardian.settings import parse
-from guardian.store.dynamo import INDEX_KEYS, TTL_ATTRIBUTE
+from guardian.store.dynamo_items import INDEX_KEYS, TTL_ATTRIBUTE
 from testkit.emulator import ACCOUNT, REGION
 from testkit.templates import listed, synthesize
 

@@ -68,7 +68,7 @@ def doctor(guardian, *arguments):
 def test_a_sound_install_passes_and_is_only_read(guardian, sound, shimmed):
     result = guardian("doctor")
     assert result.status == 0, result.out
-    assert [line.split()[0] for line in result.out.splitlines()].count("ok") == 12
+    assert [line.split()[0] for line in result.out.splitlines()].count("ok") == 13
     assert "only the sweep covers this region" in result.out
     assert shimmed.records() == []
 

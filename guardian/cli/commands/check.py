@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from guardian import services, settings
-from guardian.aws import BotoAws, sessions
+from guardian.aws import BotoAws
+from guardian.aws.read_role import checked_read_role, reader_for
 from guardian.check import markdown, run, terraform
 from guardian.check.allow import Allowances
 from guardian.check.change import Change
@@ -119,7 +120,7 @@ def _from_cloudformation(
 
 
 def _reader(configured: Settings, read_role: str | None) -> AwsFactory:
-    role = None if read_role is None else sessions.checked_read_role(read_role)
+    role = None if read_role is None else checked_read_role(read_role)
 
     @cache
     def reader(account: str, region: str) -> BotoAws:
@@ -128,6 +129,6 @@ def _reader(configured: Settings, read_role: str | None) -> AwsFactory:
             _ = own.region
         except AwsError:  # In CI, a provider block may be all that names a region.
             own = BotoAws(region=region or None)
-        return sessions.reader_for(own, account or own.account, role, "guardian-check")
+        return reader_for(own, account or own.account, role, "guardian-check")
 
     return reader

@@ -23,7 +23,6 @@ from guardian.store.silences import Silence
 
 LONGEST = 90 * DAY
 _REASON_CAP = 500
-_NEWER_RULES = {Rule.SETTING_LOST, Rule.BLIND}
 
 
 def silence(
@@ -77,9 +76,6 @@ def silence(
     if not 0 < len(reason) <= _REASON_CAP:
         raise GuardianError(f"A silence needs a --reason, of at most {_REASON_CAP} characters.")
     account = connect()
-    # The first release could not decode such a silence, and would stop delivering every alert.
-    if account.require_install().version == "0.1.0" and (match.account or {*match.rule} & _NEWER_RULES):
-        raise GuardianError("The stack is Guardian 0.1.0, which cannot read this silence. Upgrade it first.")
     store = account.table(writable=True)
     silence = silences.Silence(
         id=os.urandom(4).hex(),

@@ -8,14 +8,14 @@ import typer
 
 from guardian import services
 from guardian.audit import names
+from guardian.audit import uses as usage
+from guardian.audit.uses import Usage
 from guardian.cli import output, queries
 from guardian.cli.account import Account, NotInstalled, connect, open_store
 from guardian.cli.options import Format, FormatOption, SourceOption
 from guardian.engine.live import LiveAccount
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.kinds import Catalog
-from guardian.ops import uses as usage
-from guardian.ops.uses import Usage
 from guardian.services import enabled
 
 

@@ -9,7 +9,9 @@ import typer
 
 from guardian import services
 from guardian.alerts import routing
+from guardian.audit import uses
 from guardian.audit import why as explaining
+from guardian.audit.uses import User
 from guardian.audit.why import RuleAnswer
 from guardian.aws.install import deployed_settings
 from guardian.check.allow import Allowances
@@ -20,8 +22,6 @@ from guardian.engine.engine import Engine
 from guardian.engine.replay import stopped_at
 from guardian.model.errors import GuardianError
 from guardian.model.times import DAY
-from guardian.ops import uses
-from guardian.ops.uses import User
 from guardian.settings import Settings
 
 _MOST_USERS = 10

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from guardian.aws import BotoAws
 from guardian.aws.failures import reported_as
-from guardian.aws.sessions import READ_ROLE_FORM, OtherAccount, new_session, reader_for
+from guardian.aws.read_role import READ_ROLE_FORM, OtherAccount, reader_for
+from guardian.aws.sessions import new_session
 from guardian.gate.judge import SignedCall
 from guardian.gate.wire.signing import account_of
 from guardian.model.calls import Actor

@@ -43,7 +43,7 @@ def _unwrapped(handle: Callable[[_Event], Said]) -> Handler:
 
 
 def _name_taken(name: str, template: str, versions: Iterable[object]) -> Said:
-    # Asked, and not Set, which would come before what a delete of the same second implies.
+    # UpdateStarted, and not Set, which would come before what a delete of the same second implies.
     for suffix in ("", *(f":{version}" for version in versions)):
         yield name + suffix, UpdateStarted(TARGET, template, (Ref(template + suffix),))
 
