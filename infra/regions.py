@@ -32,7 +32,7 @@ def listeners(settings: Settings, home: str) -> dict[str, list[Service]]:
 
 
 def _check(settings: Settings, home: str, others: set[str]) -> None:
-    for region in settings.regions:
+    for region in settings.regions or ():
         if partition_of(region) != partition_of(home):
             raise GuardianError(
                 f"`regions` has {region}, which is not in the partition of the home region, {home}. "

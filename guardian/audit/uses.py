@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from guardian.engine.engine import Engine
 from guardian.engine.live import LiveAccount, kinds_reaching
@@ -39,6 +40,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     swept_at: str | None
     """None for an answer from live reads, or from events alone."""
     regions: tuple[str, ...]
+    closed: tuple[str, ...] = ()
+    """The regions and services that these credentials may not read, in sentences."""
 
 
 def on_record(store: Store, catalog: Catalog, arn: str, now: float, aws: Aws) -> Usage:
@@ -65,7 +68,7 @@ def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]
     if not gaps:
         unread = [*account.load_users([arn], regions), *account.read(arn).unknown]
         gaps = [f"Not read: {reason}" for reason in dict.fromkeys(unread)]
-    where = tuple(filter(None, [Arn.parse(arn).region])) or tuple(regions)
+    where = tuple(filter(None, [Arn.parse(arn).region])) or account.regions.searched(regions)
 
     def answer(engine: Engine) -> Usage:
         graph = engine.graph()
@@ -73,7 +76,7 @@ def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]
             graph, arn, users_of(graph, arn, engine.clock()), _exists(graph, arn), gaps, where, None
         )
 
-    return account.ask(answer)
+    return replace(account.ask(answer), closed=tuple(account.regions.closed(arn)))
 
 
 def in_use_among(account: LiveAccount, arns: Collection[str], regions: Sequence[str]) -> list[str]:

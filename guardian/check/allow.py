@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
+from fnmatch import fnmatchcase
 
 from msgspec.structs import asdict, replace
 
@@ -18,15 +19,19 @@ class Allowances:
         self, listed: Iterable[Allow] = (), patterns: Iterable[str] = (), today: date | None = None
     ) -> None:
         today = today or datetime.now(UTC).date()
-        entries = [*listed, *(Allow(pattern, f"--allow {pattern}") for pattern in patterns)]
+        self._typed = [Allow(pattern, f"--allow {pattern}") for pattern in patterns]
+        entries = [*listed, *self._typed]
         if not all(entry.resource.strip() for entry in entries):
             raise GuardianError("--allow takes an ARN or an address, in which * is any text. It was empty.")
         self._current = [entry for entry in entries if (entry.until or today) >= today]
-        self._expired = [entry for entry in entries if entry not in self._current]
+        self._expired = [entry for entry in entries if (entry.until or today) < today]
+        self._matched: set[Allow] = set()
 
     def reason(self, arn: str, rule: Rule | None = None, address: str | None = None) -> str | None:
         """Why this harm is allowed, if it is. Without a `rule`, only an entry for every rule counts."""
-        return next((entry.reason for entry in self._current if _covers(entry, arn, rule, address)), None)
+        covering = [entry for entry in self._current if _covers(entry, arn, rule, address)]
+        self._matched.update(covering)
+        return covering[0].reason if covering else None
 
     def applied(self, given: Finding) -> CheckFinding:
         """What is allowed is still shown, as `info`, with its reason."""
@@ -41,11 +46,17 @@ class Allowances:
             if any(_covers(entry, harm.resource, harm.rule, harm.address) for harm in harms):
                 yield f"The [[allow]] for {entry.resource} ended on {entry.until}."
 
+    def unmatched(self) -> Iterator[str]:
+        """A sentence for each current entry that has covered nothing so far. It may be mistyped."""
+        for entry in dict.fromkeys(each for each in self._current if each not in self._matched):
+            name = entry.reason if entry in self._typed else f"The [[allow]] for {entry.resource}"
+            yield f"{name} matched nothing."
+
 
 def _covers(entry: Allow, arn: str, rule: Rule | None, address: str | None) -> bool:
-    # Not fnmatch: the brackets of `aws_iam_role.worker[0]` must stay brackets.
-    pattern = re.escape(entry.resource).replace(r"\*", ".*").replace(r"\?", ".")
-    is_named = any(re.fullmatch(pattern, name, re.IGNORECASE) for name in _names(arn, address))
+    # The brackets of `aws_iam_role.worker[0]` must stay brackets.
+    pattern = entry.resource.lower().replace("[", "[[]")
+    is_named = any(fnmatchcase(name.lower(), pattern) for name in _names(arn, address))
     return is_named and entry.rule in (None, rule)
 
 

@@ -14,7 +14,7 @@ from guardian.model.arns import Arn
 
 Values = Mapping[str, Any]
 """A resource's attributes, in the tool's own spelling."""
-Why = Literal["offline", "unknown-type", "failed-read", "partial-plan", "unresolved"]
+Why = Literal["offline", "unknown-type", "failed-read", "partial-plan", "unresolved", "closed", "no-verdict"]
 
 
 class Action(StrEnum):

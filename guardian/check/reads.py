@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
+from guardian.check.change import NotChecked, Why
 from guardian.check.steps import Effect, Steps
 from guardian.check.verdicts import SETTLING, CheckVerdict, verdicts
 from guardian.engine.evaluation import STEP
@@ -28,8 +29,14 @@ def targets(steps: Steps) -> Iterator[Effect]:
 
 
 def judge(
-    steps: Steps, services: Services, aws: "BotoAws", removals: list[Effect], regions: Collection[str]
-) -> tuple[list[CheckVerdict], list[str]]:
+    steps: Steps,
+    services: Services,
+    aws: "BotoAws",
+    removals: list[Effect],
+    regions: Collection[str],
+    *,
+    is_everywhere: bool,
+) -> tuple[list[CheckVerdict], list[NotChecked]]:
     """The verdicts over one account as it is now, and what could not be read."""
     from guardian.engine.live import LiveAccount  # An offline check need not load the store.
 
@@ -38,12 +45,20 @@ def judge(
     # Nothing leads to these two from a user: what follows a leader, and the settings of what comes back.
     followers = _followers(steps.catalog, aws, [each.arn for each in removals if _is_leader(each)])
     returning = (arn for arn in arns if steps.comes_back(steps.catalog.key(arn)))
-    with LiveAccount(aws, services, SETTLING, aws.region) as account:
+    with LiveAccount(aws, services, SETTLING, aws.region, is_everywhere=is_everywhere) as account:
         seen = account.read_all([*followers, *returning])
         forecast = account.forecast(
-            lambda _, now: [*prior, *steps.ordered(now)], arns, {*regions, aws.region}, already_read=seen
+            lambda _, now: [*prior, *steps.ordered(now)], arns, regions, already_read=seen
         )
-        return list(verdicts(forecast.conclusions, steps)), forecast.unknown
+        failed = [
+            gap(each, "failed-read", " ".join(forecast.unknown)) for each in removals if forecast.unknown
+        ]
+        closed = [gap(each, "closed", why) for each in removals for why in account.regions.closed(each.arn)]
+        return list(verdicts(forecast.conclusions, steps)), [*failed, *closed]
+
+
+def gap(removal: Effect, why: Why, reason: str) -> NotChecked:
+    return NotChecked(address=removal.resource.address, resource=removal.arn, why=why, reason=reason)
 
 
 def _is_reachable(catalog: Catalog, kind: Kind) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from guardian.check import reads, wording
 from guardian.check.allow import Allowances
-from guardian.check.change import Action, Change, ChangedResource, Expression, NotChecked, Why
+from guardian.check.change import Action, Change, ChangedResource, Expression, NotChecked
 from guardian.check.result import Result
 from guardian.check.steps import Effect, Steps
 from guardian.check.verdicts import SETTLING, CheckVerdict, verdicts
@@ -32,14 +32,16 @@ def check(
     *,
     reader: AwsFactory | None = None,
     regions: Collection[str] = (),
+    is_everywhere: bool = True,
     allowances: Allowances | None = None,
 ) -> Result:
-    """Without a `reader` it calls no AWS. A role's users are sought in `regions` and in the change's own."""
+    """Without a `reader` it calls no AWS. A role's users are sought in `regions`, in the change's own,
+    and if `is_everywhere`, in every enabled region."""
     steps = Steps(change, services)
     if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
         steps = Steps(_placed(change, reader), services)
     regions = {*regions, *(each.near.region for each in steps.change.resources)} - {""}
-    live, unread = _live(steps, services, reader, regions)
+    live, unread = _live(steps, services, reader, regions, is_everywhere)
     found = [each for account, same in live.items() for each in same if each.cause.account == account]
     if any(effect.account not in live for effect in steps.effects):
         found += [each for each in _offline(steps) if each.cause.account not in live]
@@ -59,7 +61,7 @@ def _offline(steps: Steps) -> Iterator[CheckVerdict]:
 
 
 def _live(
-    steps: Steps, services: Services, reader: AwsFactory | None, regions: Collection[str]
+    steps: Steps, services: Services, reader: AwsFactory | None, regions: Collection[str], is_everywhere: bool
 ) -> tuple[dict[str, list[CheckVerdict]], list[NotChecked]]:
     """The verdicts over each account that could be read, and the removals that reads could not clear."""
     by_account: dict[str, list[Effect]] = {}
@@ -68,19 +70,17 @@ def _live(
     found: dict[str, list[CheckVerdict]] = {}
     not_checked: list[NotChecked] = []
     for account, removals in by_account.items():
-        failures = [_OFFLINE]
+        if reader is None:
+            not_checked += (reads.gap(each, "offline", _OFFLINE) for each in removals)
+            continue
         try:
-            if reader:
-                aws = reader(account, min(regions, default=""))
-                found[account], failures = reads.judge(steps, services, aws, removals, regions)
+            aws = reader(account, min(regions, default=""))
+            found[account], gaps = reads.judge(
+                steps, services, aws, removals, regions, is_everywhere=is_everywhere
+            )
         except Unreadable as error:
-            failures = [str(error)]
-        why: Why = "failed-read" if reader else "offline"
-        not_checked += (
-            NotChecked(address=each.resource.address, resource=each.arn, why=why, reason=" ".join(failures))
-            for each in removals
-            if failures
-        )
+            gaps = [reads.gap(each, "failed-read", str(error)) for each in removals]
+        not_checked += gaps
     return found, not_checked
 
 

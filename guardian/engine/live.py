@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +13,7 @@ from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Conclusion, conclusions, evaluate
 from guardian.engine.ingest import ingest
 from guardian.engine.observe import Observation, can_read, inventory, observe
+from guardian.engine.regions import Regions, is_closed
 from guardian.engine.schedule import judge_due
 from guardian.engine.verification import Verifier
 from guardian.graph.reach import Graph
@@ -35,6 +36,8 @@ ProposedFacts = Callable[[Graph, float], Sequence[Fact]]
 MOST_NAMED = 5
 """How many users of a harm are read again before it is reported. One alone proves use."""
 _THREADS = 8
+_LISTING_THREADS = 48
+"""A role's users take a dozen lists in each of seventeen regions or more, and each has its own quota."""
 _HOLDS_NO_REFERENCE = re.compile(r"[\w-]+:\w*Tags?\w*|lambda:GetPolicy|application-autoscaling:\w+")
 
 
@@ -52,10 +55,19 @@ class LiveAccount:
     """Any thread may call any method, and each blocks until it has its answer."""
 
     def __init__(
-        self, aws: Aws, services: Services, settling: float, region: str, *, is_thorough: bool = True
+        self,
+        aws: Aws,
+        services: Services,
+        settling: float,
+        region: str,
+        *,
+        is_thorough: bool = True,
+        is_everywhere: bool = True,
     ) -> None:
         """`region` is where global services are called. Unless `is_thorough`, a reference whose loss is only
-        a warning is looked for in a kind's survey, and is not worth reading every function for."""
+        a warning is looked for in a kind's survey, and is not worth reading every function for. Unless
+        `is_everywhere`, a global target's users are sought only in the regions that a caller names."""
+        self.regions = Regions(aws, region, is_everywhere=is_everywhere)
         self._is_thorough = is_thorough
         self._listed: dict[str, Observation] = {}
         self.catalog = services.catalog
@@ -71,8 +83,9 @@ class LiveAccount:
         # The rules get no reader: a read of theirs that failed would pass for "unused".
         self._offline = replace(self._live, aws=None)
         self._global = {kind for service in services if service.is_global for kind in service.kinds}
-        # Two pools, so that loading a large region holds up no read that a caller is waiting for.
+        # Separate pools, so that loading a large region holds up no read that a caller is waiting for.
         self._prompt = ThreadPoolExecutor(_THREADS, "guardian-read")
+        self._lists = ThreadPoolExecutor(_LISTING_THREADS, "guardian-list")
         self._bulk = ThreadPoolExecutor(_THREADS, "guardian-load")
         self._asking, self._planning = threading.RLock(), threading.Lock()
         self._loads: dict[Hashable, Future[Any]] = {}
@@ -86,7 +99,7 @@ class LiveAccount:
         self.close()
 
     def close(self) -> None:
-        for pool in (self._prompt, self._bulk):
+        for pool in (self._prompt, self._lists, self._bulk):
             pool.shutdown(cancel_futures=True)
         with self._asking:
             self._store.close()
@@ -152,40 +165,79 @@ class LiveAccount:
             watched = (key for each in found for key in each.episode.watches)
             if not verifier.read([*(targets if is_used else ()), *users, *watched]):
                 break
-        hidden = (why for key in subjects & verifier.seen.keys() for why in _hidden(verifier.seen[key]))
+        hidden = (
+            why for key in subjects & verifier.seen.keys() for why in map(str, _hidden(verifier.seen[key]))
+        )
         return Forecast(found, is_used, [*unknown, *hidden])
 
     def load_users(self, targets: Collection[str], regions: Collection[str]) -> list[str]:
-        """Read whatever could reach the targets, each thing once. Returns what could not be read.
+        """Read whatever could reach the targets, each thing once. Returns the reads that failed.
 
-        A target with a region is looked for there, and a global one in `regions`.
+        A target with a region is looked for there, and a global one in `regions` and every enabled region.
+        What is closed to these credentials is no failed read: `self.regions` names it.
         """
-        kinds = kinds_reaching(self.catalog, {self.catalog.kind(target) for target in targets})
-        keys = set(map(self.catalog.key, targets))
-        of_targets = set(map(self.catalog.kind, keys))
-        listings = [
-            self._once(self._prompt, self._list, kind, region, self._is_surveyed(kind, of_targets))
-            for kind in kinds
-            for region in self._regions_of(kind, targets, regions)
-        ]
-        leading = {kind.name for kind in kinds}
+        own = {Arn.parse(target).region for target in targets}
+        named, unknown = {*regions, *own, self._region} - {""}, []
+        try:
+            everywhere = named | self.regions.enabled() if "" in own else named
+        except Unreadable as error:
+            everywhere, unknown = named, [str(error)]
+        kinds = kinds_reaching(self.catalog, set(map(self.catalog.kind, targets)))
+        keys, leading = set(map(self.catalog.key, targets)), {kind.name for kind in kinds}
+        listings = {
+            self._once(self._lists, self._list, *wanted, is_named=wanted[1] in named): wanted[1]
+            for wanted in self._lists_for(targets, everywhere)
+        }
 
-        def is_worth_reading(arn: str, may_use: Collection[str] | None) -> bool:
-            return may_use is None or not keys.isdisjoint(may_use) or self._leads_on(arn, leading)
+        def load(arn: str, *, is_user: bool = False) -> Future[None]:
+            return self._load(arn, is_named=is_user or Arn.parse(arn).region in {"", *named})
 
-        groups: list[list[Future[Any]]] = [[listing] for listing in listings]
+        def failures(loads: Iterable[Future[Any]], region: str) -> list[str]:
+            reasons = set()
+            for error in _errors(loads):
+                if isinstance(error, AwsError) and is_closed(error, is_named=region in named):
+                    self.regions.close(region, error, is_named=region in named)
+                else:
+                    reasons.add(str(error))
+            return sorted(reasons)
+
+        suspects: list[tuple[list[Future[None]], str]] = []
+        shown: list[list[Future[None]]] = []
         for listing in as_completed(listings):
+            unknown += failures([listing], listings[listing])
             listed = {} if listing.exception() else listing.result()
-            groups.append([self._load(arn) for arn in listed if is_worth_reading(arn, listed[arn])])
+            users = {arn for arn, may_use in listed.items() if may_use and not keys.isdisjoint(may_use)}
+            shown.append([load(arn, is_user=True) for arn in listed if arn in users])
+            others = (arn for arn in listed if listed[arn] is None or self._leads_on(arn, leading))
+            suspects.append(([load(arn) for arn in others if arn not in users], listings[listing]))
         # One missing permission fails every read of a kind, and one reason says so.
-        unknown = [why for group in groups for why in _failures(group)[:1]]
+        unknown += (why for loads, region in suspects for why in failures(loads, region)[:1])
+        # A list has shown that these name a target, so no denial can excuse them.
+        unknown += (why for loads in shown for why in sorted(map(str, _errors(loads)))[:1])
         # What lies between a user and a target, such as an instance profile, is in no list.
         tried: set[str] = set()
         while referred := {key: arn for key, arn in self._referred.copy().items() if key not in tried}:
             tried.update(referred)
-            between = (arn for arn in referred.values() if self.catalog.kind(arn) in kinds)
-            unknown += _failures([self._load(arn) for arn in between])
+            between = {arn: load(arn) for arn in referred.values() if self.catalog.kind(arn) in kinds}
+            for arn, read in between.items():
+                unknown += failures([read], Arn.parse(arn).region or self._region)
         return sorted(set(unknown))
+
+    def _lists_for(self, targets: Collection[str], regions: set[str]) -> Iterator[tuple[Kind, str, bool]]:
+        """Each kind to list, with its region, and whether its survey is enough."""
+        places = {(self.catalog.kind(arn), Arn.parse(arn).region) for arn in targets}
+        partitions = {Arn.parse(arn).partition for arn in targets}
+        for region in ("", *sorted(each for each in regions if partition_of(each) in partitions)):
+            sought = {kind for kind, own in places if not (region and own) or own == region}
+            reaching = kinds_reaching(self.catalog, sought)
+            for kind in self.catalog.kinds:
+                if kind.discover is None or (kind in self._global) == bool(region):
+                    continue
+                if kind in reaching:
+                    yield kind, region or self._region, self._is_surveyed(kind, sought)
+                elif ROLE in sought and kind.has(ListedWithRoles):
+                    # A role that trusts the target uses it, though its own users do not.
+                    yield kind, region or self._region, True
 
     def _is_surveyed(self, kind: Kind, targets: set[Kind]) -> bool:
         """Is its survey enough to tell which of its resources to read?"""
@@ -196,18 +248,6 @@ class LiveAccount:
     def _leads_on(self, arn: str, kinds: Collection[str]) -> bool:
         """Does its entry in a list name one of these kinds, as a parameter's may name a key's alias?"""
         return any(self.catalog.kind(target).name in kinds for target in _targets(self._listed.get(arn)))
-
-    def _regions_of(self, kind: Kind, targets: Collection[str], regions: Collection[str]) -> set[str]:
-        if kind.discover is None:
-            return set()
-        if kind in self._global:
-            return {self._region}
-        return {
-            region
-            for target in map(Arn.parse, targets)
-            for region in ([target.region] if target.region else regions)
-            if partition_of(region) == target.partition
-        }
 
     def _list(self, kind: Kind, region: str, is_surveyed: bool) -> Mapping[str, Collection[str] | None]:
         """A region's ARNs, each with the keys of what it may use, if its list shows that."""
@@ -234,21 +274,24 @@ class LiveAccount:
                 raise
             return listing()
 
-    def _load(self, arn: str) -> Future[None]:
-        return self._once(self._bulk, self._read_in_full, arn, name=self.catalog.key(arn))
+    def _load(self, arn: str, *, is_named: bool) -> Future[None]:
+        return self._once(self._bulk, self._read_in_full, arn, name=self.catalog.key(arn), is_named=is_named)
 
     def _read_in_full(self, arn: str) -> None:
         seen, key = self.read(arn, listed=self._listed.get(arn)), self.catalog.key(arn)
         if hidden := _hidden(seen):
-            raise Unreadable(hidden[0])
+            raise hidden[0]
         if seen.is_stale and not self.ask(partial(_is_known, key)):
             raise Unreadable(f"reads of {self.catalog.label(arn)} do not show its latest change yet")
 
-    def _once(self, pool: Executor, work: Callable[..., T], *args: Hashable, name: str = "") -> Future[T]:
-        """Callers share the work. If it has failed, the next caller tries again."""
+    def _once(
+        self, pool: Executor, work: Callable[..., T], *args: Hashable, name: str = "", is_named: bool
+    ) -> Future[T]:
+        """Callers share the work. If it has failed, the next caller tries again, unless the way is closed."""
         with self._planning:
             future = self._loads.get(name or args)
-            if future is None or (future.done() and future.exception()):
+            error = future.exception() if future and future.done() else None
+            if future is None or (error and not is_closed(error, is_named=is_named)):
                 future = self._loads[name or args] = pool.submit(work, *args)
             return future
 
@@ -286,10 +329,10 @@ def _targets(entry: Observation | None) -> list[str]:
     return entry.reading.targets if entry and entry.reading else []
 
 
-def _hidden(seen: Observation) -> list[str]:
+def _hidden(seen: Observation) -> list[Unreadable]:
     """Why a read may have missed a reference. Tags, permissions and scaling hold none."""
     return [
-        str(error)
+        error
         for error in seen.errors
         if not (isinstance(error, AwsError) and _HOLDS_NO_REFERENCE.fullmatch(error.action))
     ]
@@ -316,11 +359,9 @@ def kinds_reaching(catalog: Catalog, targets: set[Kind]) -> set[Kind]:
     return found | catalog.reaching(targets | found)
 
 
-def _failures(loads: Iterable[Future[Any]]) -> list[str]:
-    reasons = []
+def _errors(loads: Iterable[Future[Any]]) -> Iterator[Unreadable]:
     for load in loads:
         try:
             load.result()
         except Unreadable as error:
-            reasons.append(str(error))
-    return sorted(set(reasons))
+            yield error

@@ -10,16 +10,15 @@ from guardian.model.errors import GuardianError
 from guardian.settings.root import Settings
 
 PATH_VARIABLE = "GUARDIAN_CONFIG"
-DEFAULT_PATH = Path("guardian.toml")
+FILE_NAME = "guardian.toml"
 
 
 def load(path: Path | None = None) -> Settings:
-    """Read `path`, else $GUARDIAN_CONFIG, else ./guardian.toml if it is there."""
+    """Read `path`, else $GUARDIAN_CONFIG, else the nearest guardian.toml if there is one."""
     if path is None and os.environ.get(PATH_VARIABLE):
         path = Path(os.environ[PATH_VARIABLE])
-    if path is None and not DEFAULT_PATH.exists():
+    if (path := path or _nearest_file()) is None:
         return Settings()
-    path = path or DEFAULT_PATH
     try:
         raw = path.read_bytes()
         is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -28,6 +27,13 @@ def load(path: Path | None = None) -> Settings:
         raise GuardianError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise GuardianError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _nearest_file() -> Path | None:
+    """Here or above, as far as the repository's root. Outside one, a file above may be anybody's."""
+    folders = [Path(), *Path.cwd().parents]
+    root = next((depth for depth, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
+    return next(filter(os.path.lexists, (folder / FILE_NAME for folder in folders[: root + 1])), None)
 
 
 def parse(text: str, name: str = "guardian.toml") -> Settings:

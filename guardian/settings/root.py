@@ -18,8 +18,8 @@ class Sweep(Section, frozen=True):
 class Settings(Section, frozen=True):
     home_region: Region | None = None
     """Where the table and the functions live. By default, the region of the AWS profile."""
-    regions: tuple[Region, ...] = ()
-    """The regions to watch besides the home region."""
+    regions: tuple[Region, ...] | None = None
+    """The regions to watch besides the home region. Once set, even to none, they also bound live reads."""
     settling_seconds: Annotated[int, Meta(ge=0, le=3600, description="a number of seconds up to 3600")] = 60
     history_days: Annotated[int, Meta(ge=1, le=3650, description="a number of days from 1 to 3650")] = 400
     """How long the table keeps the calls that `guardian timeline` shows."""
@@ -32,4 +32,13 @@ class Settings(Section, frozen=True):
     allow: tuple[Allow, ...] = ()
 
     def watched_regions(self, home: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((home, *self.regions)))
+        return tuple(dict.fromkeys((home, *(self.regions or ()))))
+
+    @property
+    def named_regions(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.watched_regions(self.home_region or "")))
+
+    @property
+    def is_everywhere(self) -> bool:
+        """Are a role's users sought live in every enabled region?"""
+        return self.regions is None

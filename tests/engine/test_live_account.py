@@ -23,7 +23,7 @@ WENT_MEANWHILE = [
 @pytest.fixture
 def live(world):
     world.is_installed = False
-    with LiveAccount(world.engine.aws, services.enabled(), 60, REGION) as account:
+    with LiveAccount(world.engine.aws, services.enabled(), 60, REGION, is_everywhere=False) as account:
         yield account
 
 

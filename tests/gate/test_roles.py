@@ -131,6 +131,22 @@ def test_a_version_that_an_alias_routes_to_keeps_its_role_unless_allowed(run, sh
     assert "deleted-in-use" in result.err
 
 
+def test_a_role_is_looked_for_in_every_enabled_region_and_a_closed_one_is_named(run, shimmed):
+    shimmed.ec2.regions += ["us-west-2", "sa-east-1"]
+    shimmed.deny("*", region="sa-east-1")
+    create_function(shimmed, "far", region="us-west-2")
+    shimmed.client("iam").create_role(RoleName="spare", AssumeRolePolicyDocument="{}")
+
+    def deploy(script):
+        assert "function:far" in refusal_of(script.iam.delete_role, RoleName="far")
+        script.iam.delete_role(RoleName="spare")
+
+    assert "not sought in full in sa-east-1" in run(deploy, "--wait", 0).err
+    assert [call.region for call in shimmed.calls if call.operation == "ListFunctions"].count(
+        "sa-east-1"
+    ) == 1
+
+
 def test_a_role_is_looked_for_in_the_regions_that_are_set_or_called(run, shimmed, tmp_path, monkeypatch):
     for name, region in (("set", "eu-north-1"), ("called", "us-west-2")):
         create_function(shimmed, name, region=region)

@@ -37,6 +37,20 @@ def test_settings_survive_the_trip_to_a_function():
     assert from_json(to_json(parse(TEXT))) == parse(TEXT) != Settings()
 
 
+@pytest.mark.parametrize(("root", "days"), [(".", 1), ("envs", 400), (None, 400)])
+def test_the_file_is_found_upwards_as_far_as_the_repositorys_root(monkeypatch, root, days):
+    Path("guardian.toml").write_text("history_days = 1")
+    Path("envs/prod").mkdir(parents=True)
+    if root:
+        Path(root, ".git").write_text("gitdir: elsewhere")
+    monkeypatch.chdir("envs/prod")
+    assert load().history_days == days
+
+
+def test_no_regions_is_not_the_same_as_unset_in_a_function_either():
+    assert [from_json(to_json(parse(text))).is_everywhere for text in ("", "regions = []")] == [True, False]
+
+
 def test_a_given_path_beats_the_variable_which_beats_the_folder(monkeypatch):
     for days, name in enumerate(["guardian.toml", "variable.toml", "given.toml"], 1):
         Path(name).write_text(f"history_days = {days}")

@@ -72,8 +72,14 @@ def check(
         change = terraform.load(path)
     else:
         change = _from_cloudformation(path, stack, parameter or [], change_set, reader, enabled)
-    regions = [*filter(None, [configured.home_region]), *configured.regions]
-    result = run.check(change, enabled, reader=reader, regions=regions, allowances=allowances)
+    result = run.check(
+        change,
+        enabled,
+        reader=reader,
+        regions=configured.named_regions,
+        is_everywhere=configured.is_everywhere,
+        allowances=allowances,
+    )
     if form is CheckFormat.JSON:
         counts = {"resources": result.resources, "changes": result.changes}
         output.print_json(report(result.findings, **counts, not_checked=result.not_checked))
@@ -82,7 +88,7 @@ def check(
     else:
         checks.print_result(output.console(), result)
     sys.stdout.flush()
-    output.warn(allowances.lapsed(result.findings))
+    output.warn([*allowances.lapsed(result.findings), *allowances.unmatched()])
     if result.has_failed_read:
         way_out = " To judge the change without AWS, add --offline." * (change.tool != "CloudFormation")
         output.warn([f"Not everything could be read.{way_out}"])

@@ -58,7 +58,9 @@ def _by_live_name(account: Account, typed: str, otherwise: GuardianError | None 
 def _from_live_reads(account: Account, typed: str) -> Usage:
     regions = account.settings.watched_regions(account.region)
     # Every service is read, even one that the settings switch off: a user there is a user all the same.
-    with LiveAccount(account.aws, enabled(), 0, account.region) as live:
+    with LiveAccount(
+        account.aws, enabled(), 0, account.region, is_everywhere=account.settings.is_everywhere
+    ) as live:
         try:
             arn = _by_live_name(account, typed)
         except names.NoSuchName:  # A deleted role cannot be read, but the function that runs as it names it.
@@ -85,4 +87,4 @@ def _lines(found: Usage, catalog: Catalog) -> Iterator[str]:
         yield f"Unused: no workload in {', '.join(found.regions)} depends on {name} ({when})."
         yield f"Looked for: {', '.join(found.looked_for)}."
         yield "People, applications and services that Guardian does not follow may still use it."
-    yield from (f"  {gap}" for gap in found.gaps)
+    yield from (f"  {gap}" for gap in (*found.gaps, *found.closed))

@@ -23,11 +23,19 @@ _THREADS = 128
 
 class AccountState:
     def __init__(
-        self, aws: BotoAws, services: Services, settling: float, *, is_thorough: bool = True
+        self,
+        aws: BotoAws,
+        services: Services,
+        settling: float,
+        *,
+        is_everywhere: bool = True,
+        is_thorough: bool = True,
     ) -> None:
         self.aws = aws
         self.catalog = services.catalog
-        self.live = LiveAccount(aws, services, settling, aws.region, is_thorough=is_thorough)
+        self.live = LiveAccount(
+            aws, services, settling, aws.region, is_thorough=is_thorough, is_everywhere=is_everywhere
+        )
         """Its methods block, so call them through `fetch`."""
         self.can_read = self.live.can_read
         self._threads = ThreadPoolExecutor(_THREADS, "gate")

@@ -56,7 +56,7 @@ class GateController:
         self._in_flight = InFlight()
         self._account_by_key: Once[str] = Once()
         self._state_by_account: Once[AccountState] = Once()
-        self._regions = set(settings.regions)
+        self._regions = set(settings.named_regions)
         self._batches: dict[tuple[AccountState, str], tuple[PendingBatch, asyncio.Task[_Verdicts]]] = {}
         self._unwatched: set[str] = set()
         self.states: list[AccountState] = []
@@ -84,7 +84,8 @@ class GateController:
         return PostRunCheck(self.states, self._exceptions, intent, self._stacks, set(self._regions))
 
     def notes(self) -> list[str]:
-        return [f"Some of this run's changes were not followed: {why}." for why in sorted(self._unwatched)]
+        lost = [f"Some of this run's changes were not followed: {why}." for why in sorted(self._unwatched)]
+        return [*lost, *(why for state in self.states for why in state.live.regions.closed())]
 
     def wants(self, service: str, operation: str) -> bool:
         return (service, operation) in self._services.wanted
@@ -130,7 +131,8 @@ class GateController:
             change,
             self._services,
             reader=self.accounts.reader,
-            regions=[*self._settings.regions, *filter(None, [self._settings.home_region])],
+            regions=self._settings.named_regions,
+            is_everywhere=self._settings.is_everywhere,
             allowances=self._exceptions.allowances,
         )
         return CheckedPlan(Outlook(change, self._services), result, self._services.catalog)
@@ -186,7 +188,11 @@ class GateController:
             aws = await asyncio.to_thread(self.accounts.reader, account, call.region)
             self.states.append(
                 AccountState(
-                    aws, self._services, self._settings.settling_seconds, is_thorough=self._options.strict
+                    aws,
+                    self._services,
+                    self._settings.settling_seconds,
+                    is_everywhere=self._settings.is_everywhere,
+                    is_thorough=self._options.strict,
                 )
             )
             return self.states[-1]

@@ -16,7 +16,7 @@ from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.policies import canonical
 from guardian.model.reading import Aws, pages
 from guardian.model.times import DAY
-from guardian.model.traits import NamedAsSufferer, OutlastsTargets
+from guardian.model.traits import ListedWithRoles, NamedAsSufferer, OutlastsTargets
 from guardian.services import fields, paths
 from guardian.services.declare import CRITICAL, Attachment, Get, Loss, Reference, Resource, Says, Type
 from guardian.services.declare.slots import as_seen
@@ -150,14 +150,15 @@ def _remove_policy(call: Call, _role: str) -> list[Cleared]:
     return [Cleared(GRANT + grant)] if (grant := _grant(call)) else []
 
 
-def _trusting(aws: Aws, _region: str) -> Iterator[str]:
-    """Those that trust a provider or another role. The rest are read when a workload reaches them."""
-    for page in pages(aws, "iam", "", "ListRoles", MaxItems=1000):
-        yield from (
-            role["Arn"]
-            for role in page["Roles"]
-            if any(each.refs for each in _trust(role.get("AssumeRolePolicyDocument")))
-        )
+def _trusting(aws: Aws, _region: str) -> dict[str, list[str]]:
+    """Those that trust a provider or another role, each with what it trusts. The rest are read when a
+    workload reaches them."""
+    trusted = {
+        role["Arn"]: [ref.arn for each in _trust(role.get("AssumeRolePolicyDocument")) for ref in each.refs]
+        for page in pages(aws, "iam", "", "ListRoles", MaxItems=1000)
+        for role in page["Roles"]
+    }
+    return {role: arns for role, arns in trusted.items() if arns}
 
 
 def _reading(aws: Aws, arn: str, role: dict[str, Any], _: Hints) -> Reading:
@@ -219,7 +220,7 @@ ROLE: Resource = Resource(
     pattern=r"role/.+",
     key=key,
     idle_after=90 * DAY,
-    traits=(NamedAsSufferer(), OutlastsTargets()),
+    traits=(NamedAsSufferer(), OutlastsTargets(), ListedWithRoles(_trusting)),
     create="CreateRole",
     delete="DeleteRole",
     calls={
@@ -238,7 +239,7 @@ ROLE: Resource = Resource(
         arn="Arn",
         then=_reading,
     ),
-    discover=_trusting,
+    discover=lambda aws, region: iter(_trusting(aws, region)),
     actions=("iam:ListAttachedRolePolicies", "iam:ListRolePolicies", "iam:GetRolePolicy"),
     discover_actions=("iam:ListRoles",),
     references=(Reference(None, PROVIDER, Loss(CRITICAL, _NO_NEW_CREDENTIALS), slot=TRUST),),
