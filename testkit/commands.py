@@ -18,7 +18,8 @@ _RENAMED = {("eks", "version"): "kubernetes-version", ("sns", "endpoint"): "noti
 
 
 def commands_in(fix):
-    return [line.strip() for line in fix.splitlines() if line.startswith("  ")]
+    lines = (line.strip() for line in fix.splitlines() if line.startswith("  "))
+    return [command for line in lines for command in re.split(" && (?=aws )", line)]
 
 
 def check_fix(fix):

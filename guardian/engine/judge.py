@@ -174,7 +174,8 @@ def _conclude(
     linking = neighbours.link(
         engine, context, partition.last_evaluation, (key for each in episodes for key in each.watches)
     )
-    stale, prune_at = pruning.superseded(engine, context, snapshot.episodes, scope)
+    restorable = pruning.last_restorable(context, snapshot.episodes, partition.last_evaluation.restorable)
+    stale, prune_at = pruning.superseded(engine, context, snapshot.episodes, scope, restorable)
     if stale and linking.has_woken:
         # After an outage, a function's delete is old at once. Its role must see it before it is pruned.
         stale, prune_at = [], context.now + HOUR
@@ -191,6 +192,7 @@ def _conclude(
         crowd=scope.crowd,
         rests_until=rest if rest > context.now else 0,
         unconfirmed=decided.unconfirmed,
+        restorable=restorable,
         was_overtaken=False,
         listed_under=neighbours.listing(context, has_users=partition.has_users),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from guardian.engine.engine import Engine
 from guardian.engine.users import UserScope
 from guardian.graph.slot import Slot
-from guardian.graph.spans import covers
+from guardian.graph.spans import Span, covers
 from guardian.graph.timeline import Timeline
 from guardian.model.facts import (
     GRANT,
@@ -29,23 +29,29 @@ from guardian.store.table import COMMIT_LIMIT, Key
 
 KEEP_ALL = 2 * HOUR
 """For how long every fact is kept after it arrives, so that a late event still finds those around it."""
+KEEP_RESTORABLE = DAY
+"""For how long after a harm has ended `restore` can still undo it."""
 KEEP_UNUSED = 30 * DAY
 _RELEASES_KEPT = 3
 _EVIDENCE_KEPT = 10
 
 
 def superseded(
-    engine: Engine, context: RuleContext, episodes: Sequence[Episode], scope: UserScope
+    engine: Engine,
+    context: RuleContext,
+    episodes: Sequence[Episode],
+    scope: UserScope,
+    ended: tuple[float, float] | None,
 ) -> tuple[list[Fact], float]:
-    """The facts that can go now, oldest first, and when to look again."""
+    """The facts that can go now, oldest first, and when to look again. `ended` is from `last_restorable`."""
     facts = context.graph.facts(context.key)
     going = [episode for episode in episodes if not episode.is_over(context.now)]
     # A user that the rules were not shown may need any fact, such as the task definition that it copied.
     is_partial = scope.due < NEVER or (scope.crowd is not None and context.timeline.kind.has(Copied))
     if is_partial or not (engine.is_deployed and facts):
         return [], NEVER
-    harms = _restorable(context, episodes)
-    kept_until = max((each.end + DAY for each in harms), default=ALWAYS)
+    harms = _restorable(context, episodes, ended)
+    kept_until = max((each.end + KEEP_RESTORABLE for each in harms), default=ALWAYS)
     newest = max(fact.received for fact in facts)
     is_live = any(span.end > context.now for span in context.timeline.live_spans())
     is_dispensable = not (going or is_live or kept_until > context.now)
@@ -75,22 +81,33 @@ def drop(engine: Engine, key: str, oldest_first: Sequence[Fact], guard: Mapping[
             return
 
 
-def _restorable(context: RuleContext, episodes: Sequence[Episode]) -> list[Episode]:
+def last_restorable(
+    context: RuleContext, episodes: Sequence[Episode], before: tuple[float, float] | None
+) -> tuple[float, float] | None:
+    """A harm that ended as a function moved away is no longer an episode once that function is pruned."""
+    harms = _restorable(context, episodes, before)
+    ended = (each for each in harms if context.now < each.end + KEEP_RESTORABLE < NEVER)
+    return max(ended, key=lambda each: (each.end, -each.start), default=None)
+
+
+def _restorable(
+    context: RuleContext, episodes: Sequence[Episode], ended: tuple[float, float] | None
+) -> list[Span]:
     return [
-        episode
+        Span(max(episode.start, 0), episode.end)
         for episode in episodes
         if SPECS[episode.rule].keeps_every_fact
         and episode.standing(context.now) in (Standing.PENDING, Standing.HARM)
-    ]
+    ] + ([Span(*ended)] if ended else [])
 
 
-def _horizon(context: RuleContext, harms: Sequence[Episode]) -> float:
+def _horizon(context: RuleContext, harms: Sequence[Span]) -> float:
     """Every fact that arrived after this is kept.
 
     Restore needs the resource as it stood before a harm, for a day after a half-done run has resolved it.
     What led to an earlier harm can go, or a role that is stripped by each daily deploy would keep everything.
     """
-    starts = [each.start for each in harms if each.end + DAY > context.now]
+    starts = [each.start for each in harms if each.end + KEEP_RESTORABLE > context.now]
     if not starts:
         return context.now - KEEP_ALL
     first = min(starts)
@@ -162,7 +179,10 @@ def _present(past: Timeline) -> Iterator[Fact]:
     yield from [fact for fact, says in past.saying(VersionRequested) if says.outcome == "accepted"][-1:]
     grants = past.family(GRANT).values()
     if not any(slot.current for slot in grants):
-        yield from sorted((fact for slot in grants for fact in slot.emptied), key=lambda fact: fact.at)[-1:]
+        # Keep every removal of the last deploy, or restore would give back an Allow without its Deny.
+        removals = [slot.emptied[-1] for slot in grants if slot.emptied]
+        last = max((fact.at for fact in removals), default=NEVER)
+        yield from (fact for fact in removals if fact.at > last - KEEP_ALL)
 
 
 def _filling(slot: Slot) -> Iterator[Fact]:

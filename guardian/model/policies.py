@@ -1,12 +1,16 @@
 """Policy documents, and which actions they allow. Resources and conditions are not evaluated."""
 
 import json
+import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 _EVERYTHING = frozenset({"*"})
+ROLE_ID = re.compile(r"AROA[A-Z0-9]+")
+"""IAM shows a deleted role's id in the place of its ARN, until the policy that names it is saved again."""
+_ACCOUNT_ROOT = re.compile(r"arn:[\w-]+:iam::(\d{12}):root")
 
 
 def canonical(policy: object) -> str | None:
@@ -19,13 +23,38 @@ def canonical(policy: object) -> str | None:
     return json.dumps(policy, sort_keys=True, separators=(",", ":")) if isinstance(policy, dict) else None
 
 
+def statements(document: str | None, effect: str) -> list[dict[str, Any]]:
+    every = _listed(json.loads(document or "{}").get("Statement"))
+    return [each for each in every if isinstance(each, dict) and each.get("Effect") == effect]
+
+
+def trusts_more(new: str | None, old: str | None) -> bool:
+    """Might the new trust policy let in someone whom the old one did not? A changed condition might."""
+    return not (_terms(new, "Allow") <= _terms(old, "Allow") and _terms(new, "Deny") >= _terms(old, "Deny"))
+
+
+def _terms(trust: str | None, effect: str) -> set[str]:
+    """One for each principal and action, since IAM rewrites their lists, and an account's id as an ARN."""
+    terms = set()
+    for each in statements(trust, effect):
+        rest = {key: value for key, value in each.items() if key not in ("Sid", "Principal", "Action")}
+        named = each["Principal"] if isinstance(each.get("Principal"), dict) else {"AWS": "*"}
+        terms |= {
+            json.dumps([sort, _ACCOUNT_ROOT.sub(r"\1", str(who)), action, rest], sort_keys=True)
+            for sort, principals in named.items()
+            for who in _listed(principals)
+            for action in _listed(each.get("Action", "*"))
+            if not ROLE_ID.fullmatch(str(who))
+        }
+    return terms
+
+
 @lru_cache(maxsize=1024)
 def allowed_actions(document: str | None) -> frozenset[str]:
     """Patterns in lower case. A policy that was never seen, or that uses NotAction, may allow anything."""
     if document is None:
         return _EVERYTHING
-    statements = [each for each in _listed(json.loads(document).get("Statement")) if isinstance(each, dict)]
-    allowing = [each for each in statements if each.get("Effect") == "Allow"]
+    allowing = statements(document, "Allow")
     if any("NotAction" in each for each in allowing):
         return _EVERYTHING
     return frozenset(str(action).lower() for each in allowing for action in _listed(each.get("Action")))

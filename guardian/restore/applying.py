@@ -24,7 +24,7 @@ def apply(plan: RestorePlan, answers: Answers, aws: Aws) -> Iterator[tuple[Resto
             if step.operation == "UpdateFunctionConfiguration":
                 _await_update(aws, step)
         except AwsError as error:
-            yield step, without_values(str(error), answers) + _hint(step, error)
+            yield step, without_values(str(error), answers)
             if step.is_needed_later:
                 return
         else:
@@ -57,9 +57,3 @@ def _await_update(aws: Aws, step: RestoreStep) -> None:
         raise AwsError(
             f"lambda:{step.operation}", status, reply.get("LastUpdateStatusReason", "It has not ended.")
         )
-
-
-def _hint(step: RestoreStep, error: AwsError) -> str:
-    if step.operation == "AttachRolePolicy" and error.code == "NoSuchEntity":
-        return " If the policy was deleted too, create it from your code: Guardian does not keep its text."
-    return ""

@@ -10,18 +10,28 @@ from dataclasses import replace
 
 from guardian.graph.reach import Graph, Use
 from guardian.model.advice import Sufferer
-from guardian.model.arns import Arn, is_arn
+from guardian.model.arns import Arn
 from guardian.model.kinds import last_segment
+from guardian.model.policies import canonical
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER
-from guardian.restore import roles
+from guardian.restore import granting, roles
 from guardian.restore.past import Past
 from guardian.restore.plan import RestorePlan, RestoreStep
 from guardian.services import fields
-from guardian.services.iam import INLINE
 from guardian.services.lambda_.advice import rebinding
 from guardian.services.lambda_.shapes import function_of, split
 from guardian.services.reads import moment, unless_missing
+
+_ONLY_LAMBDA = canonical(
+    {
+        "Version": "2012-10-17",
+        "Statement": [
+            {"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"}
+        ],
+    }
+)
+"""The copy's trust policy. A Deny elsewhere that names the role does not bind whoever assumes its copy."""
 
 
 def plan(
@@ -39,13 +49,17 @@ def plan(
         functions = sorted({function_of(use.sufferer) for use in uses})
         moves = [step for function in functions for step in _moves(aws, function, role, copy, restored)]
     made = RestorePlan(limits=list(_for_versions(uses, role, graph)) if present is None else [])
+    given = set(begun.grants if begun else ())
     if moves:
-        made.steps += roles.plan(
-            copy, replace(past, definition=past.definition | {"RoleName": name}), begun
-        ).steps
+        definition = past.definition | {"RoleName": name}
+        alike = replace(past, definition=definition, trust=_ONLY_LAMBDA, last_trust=_ONLY_LAMBDA)
+        copied = roles.plan(copy, alike, begun, aws)
+        if copied.withheld:
+            return RestorePlan(withheld=copied.withheld)
+        made.steps += copied.steps
+        given = given.union(past.grants) - {granting.GUARD}
     if moves or begun:
-        given = {grant for grant, document in past.grants.items() if moves and (is_arn(grant) or document)}
-        made.steps += [*moves, *_removal(name, sorted(given.union(begun.grants if begun else ())))]
+        made.steps += [*moves, *granting.take(name, sorted(given)), _deletion(name)]
     return made
 
 
@@ -73,19 +87,9 @@ def _moves(aws: Aws, function: str, role: str, copy: str, restored: float) -> It
         )
 
 
-def _removal(role: str, grants: list[str]) -> Iterator[RestoreStep]:
-    def step(what: str, operation: str, **more: str) -> RestoreStep:
-        return RestoreStep(
-            what=what, service="iam", region="", operation=operation, params={"RoleName": role, **more}
-        )
-
-    for grant in grants:
-        what = f"Take {roles.label(grant)} off role {role}"
-        if is_arn(grant):
-            yield step(what, "DetachRolePolicy", PolicyArn=grant)
-        else:
-            yield step(what, "DeleteRolePolicy", PolicyName=grant.removeprefix(INLINE))
-    yield step(f"Delete role {role}, which served only for those moves", "DeleteRole")
+def _deletion(role: str) -> RestoreStep:
+    what = f"Delete role {role}, which served only for those moves"
+    return RestoreStep(what=what, service="iam", region="", operation="DeleteRole", params={"RoleName": role})
 
 
 def _for_versions(uses: list[Use], role: str, graph: Graph) -> Iterator[str]:

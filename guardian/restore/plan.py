@@ -47,6 +47,8 @@ class RestorePlan:
     """What is there already, and is left alone."""
     gaps: list[str] = field(default_factory=list)
     """Where the result may differ from what was lost."""
+    withheld: list[str] = field(default_factory=list)
+    """Why something is not put back, since that might grant more than there was. The restore then fails."""
     limits: list[str] = field(default_factory=list)
     """What no restore can mend."""
 
@@ -54,4 +56,5 @@ class RestorePlan:
         self.steps += other.steps
         self.kept += other.kept
         self.gaps += other.gaps
+        self.withheld += other.withheld
         self.limits += [limit for limit in other.limits if limit not in self.limits]

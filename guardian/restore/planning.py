@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from guardian.engine.pruning import KEEP_RESTORABLE
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
 from guardian.model.errors import AwsError, GuardianError
@@ -12,8 +13,9 @@ from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER
 from guardian.restore import functions, roles, settings
 from guardian.restore.inputs import conform
-from guardian.restore.past import Past, recall
+from guardian.restore.past import Past, recall, recall_stripped
 from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep
+from guardian.rules.episode import RuleContext
 from guardian.services.declare.slots import refs
 from guardian.services.iam import ROLE
 from guardian.services.sagemaker import CONFIG, MODEL
@@ -26,8 +28,9 @@ _UNKNOWN_TO_TOOLS = (
 )
 
 
-def plan_for(record: Record, graph: Graph, aws: Aws) -> RestorePlan:
-    """It reads AWS, and changes nothing."""
+def plan_for(record: Record, context: RuleContext, aws: Aws, *, is_pruned: bool) -> RestorePlan:
+    """It reads AWS, and changes nothing. `is_pruned` is true of the deployed table."""
+    graph = context.graph
     finding, kind = record.finding, graph.catalog.kind(record.key)
     is_removed = finding.rule in (Rule.DELETED_IN_USE, Rule.STRIPPED_IN_USE) and kind in (ROLE, *_NOUNS)
     if not (is_removed or finding.rule is Rule.SETTING_LOST):
@@ -42,19 +45,26 @@ def plan_for(record: Record, graph: Graph, aws: Aws) -> RestorePlan:
             "Nothing was changed. Set AWS_PROFILE."
         )
     if finding.rule is Rule.SETTING_LOST:
-        return settings.plan(record, graph, aws)
-    is_deleted = finding.rule is Rule.DELETED_IN_USE
-    past = recall(graph.timeline(record.key), record.start, record.end, is_deleted=is_deleted)
-    planner = _Planner(graph, aws, record.start)
+        return settings.plan(record, context, aws)
+    is_deleted, end = finding.rule is Rule.DELETED_IN_USE, NEVER if record.end is None else record.end
+    # Once its facts are half pruned, a role could come back with an Allow and without its Deny.
+    if kind is ROLE and is_pruned and end + KEEP_RESTORABLE < context.now:
+        raise CannotRestore(
+            f"{finding.id} ended over a day ago, so the table no longer holds all of the role's policies. "
+            "Take them from your code, or replay the log with --db and restore from that file."
+        )
+    if is_deleted:
+        past = recall(context.timeline, record.start, is_deleted=True)
+    else:
+        past = recall_stripped(context, record.start, end)
     if kind is ROLE:
-        is_stripped_now = not is_deleted and finding.status is Status.OPEN
         present = roles.look(aws, finding.resource)
-        plan = roles.plan(finding.resource, past, present, is_stripped_now=is_stripped_now)
-        if is_deleted and past:
+        plan = roles.plan(finding.resource, past, present, aws)
+        if is_deleted and past and not plan.withheld:
             copy = f"guardian-rebind-{finding.id}"
             plan.add(functions.plan(finding.resource, past, present, graph, aws, copy))
     else:
-        plan = planner.definition(finding.resource, past)
+        plan = _Planner(graph, aws, record.start).definition(finding.resource, past)
     if plan.steps:
         plan.limits.append(_UNKNOWN_TO_TOOLS)
         if finding.status is Status.RESOLVED:
@@ -120,7 +130,7 @@ class _Planner:
             if timeline.kind is not ROLE:
                 return self.definition(arn, past)
             present = roles.look(self.aws, arn)
-            return RestorePlan() if present and lost == NEVER else roles.plan(arn, past, present)
+            return RestorePlan() if present and lost == NEVER else roles.plan(arn, past, present, self.aws)
         except (CannotRestore, AwsError) as error:
             label = self.graph.catalog.label(arn)
             return RestorePlan(

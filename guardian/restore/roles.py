@@ -1,17 +1,19 @@
 """Plans a role's return, or that of its policies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from guardian.model.arns import is_arn
 from guardian.model.errors import Unreadable
 from guardian.model.facts import GRANT, Exists, Gone, Seen
 from guardian.model.kinds import Hints, last_segment
+from guardian.model.policies import trusts_more
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import iso
+from guardian.restore import granting
+from guardian.restore.granting import GUARD, label
 from guardian.restore.past import Past
 from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep
-from guardian.services.iam import INLINE, ROLE, TRUST
+from guardian.services.iam import BOUNDARY, ROLE, TRUST
 
 _CREATE_TAKES = ("RoleName", "Path", "Description", "MaxSessionDuration", "PermissionsBoundary")
 _NEW_ID = (
@@ -22,7 +24,9 @@ _NEW_ID = (
 
 class Present(NamedTuple):
     trust: str | None
-    grants: frozenset[str]
+    grants: Mapping[str, str | None]
+    """Each policy, with its document if it is inline."""
+    boundary: str | None = None
     born: float = 0
 
 
@@ -34,19 +38,18 @@ def look(aws: Aws, arn: str) -> Present | None:
         return None
     if GRANT not in reading.complete:
         raise Unreadable(f"The policies of {arn} cannot be read: {'; '.join(map(str, reading.unread))}")
-    seen = {says.slot: says.document for says in reading.statements if isinstance(says, Seen)}
-    grants = frozenset(slot.removeprefix(GRANT) for slot in seen if slot.startswith(GRANT))
+    seen = {says.slot: says for says in reading.statements if isinstance(says, Seen)}
+    grants = {slot.removeprefix(GRANT): it.document for slot, it in seen.items() if slot.startswith(GRANT)}
     born = next(says.born for says in reading.statements if isinstance(says, Exists))
-    return Present(seen.get(TRUST), grants, born or 0)
+    return Present(seen[TRUST].document, grants, seen[BOUNDARY].value, born or 0)
 
 
-def plan(
-    arn: str, past: Past | None, present: Present | None, *, is_stripped_now: bool = False
-) -> RestorePlan:
+def plan(arn: str, past: Past | None, present: Present | None, aws: Aws | None = None) -> RestorePlan:
+    """`aws` reads the managed policies, to tell which of them deny."""
     name = last_segment(arn)
     if past is None:
         raise CannotRestore(f"The definition of role {name} is unknown: it is older than the record.")
-    made = RestorePlan()
+    made, boundary = RestorePlan(), (past.definition or {}).get("PermissionsBoundary")
     if present is None:
         made.steps.append(_create(name, past))
         made.limits.append(_NEW_ID)
@@ -54,36 +57,52 @@ def plan(
             made.gaps.append(
                 f"Role {name} is known only from events: later changes to its tags may be missing."
             )
+        present = Present(past.last_trust, {}, boundary)
     else:
-        made.kept.append(f"Role {name} exists. Its trust policy, boundary and tags are left alone.")
-        has_other_trust = past.trust is not None and present.trust != past.trust
-        # Old powers must not go to what somebody has since set up in another way.
-        if not is_stripped_now and (
-            has_other_trust or (past.is_complete and present.grants - set(past.grants))
-        ):
-            lacks = ", ".join(map(label, sorted(set(past.grants) - present.grants)))
-            if lacks:
-                made.gaps.append(
-                    f"Role {name} has since been set up differently, so it is not given {lacks}."
-                )
-            return made
-        if has_other_trust:
-            made.gaps.append(f"Role {name} now has another trust policy. Check who would get these policies.")
+        made.kept.append(f"Role {name} exists. Its trust policy and tags are left alone.")
     # IAM compares the names of inline policies without case, and a put would overwrite.
-    held = {grant.lower() for grant in present.grants} if present else set()
-    for grant, document in sorted(past.grants.items()):
-        if grant.lower() in held:
-            made.kept.append(f"Role {name} has {label(grant)}.")
-        elif step := _give(name, grant, document):
-            made.steps.append(step)
-        else:
-            made.gaps.append(f"Role {name} had {label(grant)}, which was never seen, and cannot be put back.")
+    held = {grant.lower() for grant in present.grants}
+    made.kept += [f"Role {name} has {label(it)}." for it in sorted(past.grants) if it.lower() in held]
     made.gaps += _doubts(name, past, held)
+    lacking = {grant: document for grant, document in past.grants.items() if grant.lower() not in held}
+    if lacking and (change := _change(past, present, boundary)):
+        lacks = ", ".join(map(label, sorted(lacking)))
+        made.withheld.append(
+            f"Role {name} has since been set up differently: {change}. It is not given {lacks}."
+        )
+        return made
+    given = granting.plan(name, lacking, aws, has_guard=GUARD in present.grants)
+    if lacking and given.steps and boundary and not present.boundary:
+        made.steps.append(
+            RestoreStep(
+                what=f"Give role {name} back its permissions boundary",
+                service="iam",
+                region="",
+                operation="PutRolePermissionsBoundary",
+                params={"RoleName": name, "PermissionsBoundary": boundary},
+            )
+        )
+    made.add(given)
     return made
 
 
+def _change(past: Past, present: Present, boundary: str | None) -> str | None:
+    """Old powers must not go to what somebody has since set up in another way."""
+    if past.trust is not None and trusts_more(present.trust, past.trust):
+        return "its trust policy may let others in"
+    if boundary and present.boundary not in (None, boundary):
+        return "it has another permissions boundary"
+    if past.is_outdated:
+        return "it has gained and lost a policy"
+    for grant, document in sorted(present.grants.items()):
+        is_same = grant in past.grants and past.grants[grant] in (None, document)
+        if not (is_same or grant in past.kept or grant == GUARD):
+            return f"{label(grant)} is new"
+    return None
+
+
 def _create(name: str, past: Past) -> RestoreStep:
-    if past.definition is None or past.trust is None:
+    if past.definition is None or past.last_trust is None:
         known = ", ".join(map(label, sorted(past.grants)))
         raise CannotRestore(
             f"The {'trust policy' if past.definition else 'definition'} of role {name} is unknown: "
@@ -99,27 +118,9 @@ def _create(name: str, past: Past) -> RestoreStep:
         )
     if past.tags:
         params["Tags"] = [{"Key": key, "Value": value} for key, value in sorted(past.tags.items())]
-    params["AssumeRolePolicyDocument"] = past.trust
+    params["AssumeRolePolicyDocument"] = past.last_trust
     return RestoreStep(
         what=f"Create role {name}", service="iam", region="", operation="CreateRole", params=params
-    )
-
-
-def _give(role: str, grant: str, document: str | None) -> RestoreStep | None:
-    if is_arn(grant):
-        operation, params = "AttachRolePolicy", {"PolicyArn": grant}
-    elif grant.startswith(INLINE) and document:
-        operation = "PutRolePolicy"
-        params = {"PolicyName": grant.removeprefix(INLINE), "PolicyDocument": document}
-    else:
-        return None
-    return RestoreStep(
-        what=f"Give role {role} {label(grant)}",
-        service="iam",
-        region="",
-        operation=operation,
-        params={"RoleName": role, **params},
-        is_needed_later=False,
     )
 
 
@@ -129,10 +130,4 @@ def _doubts(name: str, past: Past, held: set[str]) -> Iterator[str]:
     for grant, removal in sorted(past.removed_earlier.items()):
         if grant.lower() not in held:
             by = f" by {removal.source.actor.name}" if removal.source.actor else ""
-            yield f"Left out: {label(grant)}, removed{by} at {iso(removal.at)}, and not by this deploy."
-
-
-def label(grant: str) -> str:
-    if grant.startswith(INLINE):
-        return f"inline policy {grant.removeprefix(INLINE)}"
-    return f"policy {grant}" if is_arn(grant) else "a policy whose name was hidden"
+            yield f"Left out: {label(grant)}, removed{by} at {iso(removal.at)}, before this harm."

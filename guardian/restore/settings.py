@@ -1,6 +1,5 @@
 """Plans the return of the settings that a resource lost when it was replaced."""
 
-from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
 from guardian.model.commands import ApiCall
 from guardian.model.errors import Unreadable
@@ -13,14 +12,15 @@ from guardian.rules.episode import RuleContext
 from guardian.store.findings import Record
 
 
-def plan(record: Record, graph: Graph, aws: Aws) -> RestorePlan:
-    context = RuleContext(graph, record.key, record.changed, settling=0)
+def plan(record: Record, context: RuleContext, aws: Aws) -> RestorePlan:
     label, present = context.label(), _present(context, aws)
     episodes = (each for each in setting_lost.episodes(context) if each.start <= record.start < each.end)
     made = RestorePlan()
-    for lost in (lost for episode in episodes for lost in episode.lost):
+    for episode, lost in ((each, lost) for each in episodes for lost in each.lost):
         if lost.what in present:
             made.kept.append(f"The {label} has its {lost.what}.")
+        elif episode.is_over(context.now):
+            made.withheld.append(f"The {label} has been changed since, so it is not given its {lost.what}.")
         elif lost.document is None:
             made.gaps.append(f"The record does not hold all of the {lost.what}. Take it from your code.")
         else:

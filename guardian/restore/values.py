@@ -1,5 +1,6 @@
 """The values that were never stored, and that the caller must give."""
 
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 
 from guardian.model.errors import GuardianError
@@ -45,7 +46,14 @@ def collect(plan: RestorePlan, given: Mapping[str, str], ask: Callable[[Blank], 
         raise GuardianError(f"Nothing in the plan takes --env {strays[0]}.{hint} Nothing was changed.")
     missing = [blank for blank in blanks if str(blank) not in given and blank.name not in given]
     if missing and ask is None:
-        flags = " ".join(dict.fromkeys(f"--env {blank.name}" for blank in missing))
+        flags = " ".join(
+            dict.fromkeys(
+                shlex.quote(f"--env={blank.name}")
+                if blank.name.startswith("-")
+                else f"--env {shlex.quote(blank.name)}"
+                for blank in missing
+            )
+        )
         raise GuardianError(
             f"Values are missing, and there is no terminal to ask on. Nothing was changed. Add {flags}, "
             "each with =VALUE or with a variable of that name set."

@@ -83,6 +83,7 @@ def _bare(context: RuleContext, losses: Sequence[_Loss], history: Sequence[SlotV
             closed=returns.get(gap.end),
             evidence=[fact for fact, _ in leading if fact.at >= start - context.settling or fact is cause],
             wanted=policy,
+            lost=tuple(Lost(it.policy, None) for it in leading if it.fact.at >= cause.at - _ONE_RUN),
         )
 
 

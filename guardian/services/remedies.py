@@ -17,12 +17,17 @@ UNAVAILABLE = "cut off from its key store"
 """How a KMS key can be out of use and still come back."""
 
 
+def restored_name(policy: str) -> str:
+    """For an overwritten inline policy. What overwrote it is wanted too, and keeps the name."""
+    return f"{policy[:119]}-restored"
+
+
 def give_back_policy(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
     """For stripped-in-use, where `harm.wanted` is the policy that was lost."""
     role, policy = last_segment(harm.resource), harm.wanted or ""
     if harm.variant is Variant.OVERWRITTEN:
         [(name, document)] = ((each.what, each.document) for each in harm.lost)
-        options = {"role_name": role, "policy_name": f"{name[:119]}-restored", "policy_document": document}
+        options = {"role_name": role, "policy_name": restored_name(name), "policy_document": document}
         return Advice(
             impact="It still runs, but the calls that the old policy allowed are denied.",
             in_code="give each inline policy of the role a name of its own",
@@ -30,7 +35,8 @@ def give_back_policy(harm: Harm, impact: str, severity: Severity = Severity.CRIT
             commands=(command("iam", "put-role-policy", harm.resource, **options),),
         )
     commands: tuple[str, ...] = (RESTORE,)
-    if is_arn(policy):
+    # Attached alone, the last of several policies would allow what another of them denied.
+    if is_arn(policy) and len(harm.lost) <= 1:
         commands = (command("iam", "attach-role-policy", harm.resource, role_name=role, policy_arn=policy),)
     return Advice(
         severity=severity, impact=impact, by_hand="give the role its policies back", commands=commands

@@ -45,6 +45,8 @@ class LastEvaluation(Struct, frozen=True, omit_defaults=True):
     """Why live reads could not confirm one of its harms."""
     rests_until: float = 0
     """Until when news of it waits, since its last judgement was costly."""
+    restorable: tuple[float, float] | None = None
+    """The start and end of the last harm that has ended, for as long as `restore` is offered for it."""
     was_overtaken: bool = False
     """News voided its last judgement, so the next is committed even if that happens again."""
 

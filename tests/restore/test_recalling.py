@@ -23,7 +23,7 @@ LOSS = 30 * DAY
 BORN = [
     (0, Exists(created=True, definition={"RoleName": "orders"})),
     (0, Set(TRUST, "t", document="{}")),
-    *((1, Set(f"{GRANT}inline/{name}", name, document=name)) for name in "abc"),
+    *((1, Set(f"{GRANT}inline/{name}", name, document="{}")) for name in "abc"),
 ]
 
 
@@ -49,12 +49,15 @@ def past_of(*history):
             [("a", LOSS - 60, "admin"), ("b", LOSS), ("c", LOSS)], "bc", id="one by another session"
         ),
         pytest.param([("a", DAY), ("b", 9 * DAY), ("c", 9 * DAY + 1)], "bc", id="stripped days before"),
+        pytest.param(
+            [("a", LOSS - 9), ("b", LOSS - 5, "admin"), ("c", LOSS)], "c", id="another's in between"
+        ),
         pytest.param([("a", DAY)], "bc", id="the last events were lost"),
     ],
 )
 def test_only_what_the_deploy_took_comes_back(removals, expected):
     past = past_of(*BORN, *(removed(*each) for each in removals))
-    assert past.grants == {f"inline/{name}": name for name in expected}
+    assert past.grants == {f"inline/{name}": "{}" for name in expected}
     assert len([gap for gap in roles.plan(ARN, past, None).gaps if "Left out" in gap]) == 3 - len(expected)
 
 
@@ -74,10 +77,12 @@ def test_a_role_older_than_the_record_is_not_guessed_at():
     past = past_of((LOSS - 1, Cleared(GRANT + policy)), removed("a", LOSS - 1))
     with pytest.raises(CannotRestore, match=f"unknown.*run this again to give it back policy {policy}"):
         roles.plan(ARN, past, None)
-    plan = roles.plan(ARN, past, roles.Present("{}", frozenset()))
+    plan = roles.plan(ARN, past, roles.Present("{}", {}))
+    assert plan.steps == []
+    assert "inline policy a, which was never seen" in plan.withheld[0]
+    plan = roles.plan(ARN, past, roles.Present("{}", {"inline/a": "{}"}))
     assert [step.params["PolicyArn"] for step in plan.steps] == [policy]
-    assert "inline policy a, which was never seen" in plan.gaps[0]
-    assert "older than the record" in plan.gaps[1]
+    assert "older than the record" in plan.gaps[0]
 
 
 def test_an_event_becomes_valid_input():

@@ -3,6 +3,7 @@
 import getpass
 import os
 import sys
+import time
 from typing import Annotated
 
 import typer
@@ -19,9 +20,10 @@ from guardian.model.spelling import counted
 from guardian.restore import values
 from guardian.restore.applying import apply
 from guardian.restore.inputs import filled
-from guardian.restore.plan import Blank, RestorePlan
+from guardian.restore.plan import Blank, CannotRestore, RestorePlan
 from guardian.restore.planning import plan_for
 from guardian.restore.values import wanted
+from guardian.rules.episode import RuleContext
 from guardian.store.resources import StoredFacts
 
 
@@ -38,16 +40,22 @@ def restore(
 ) -> None:
     """Put back a deleted endpoint config, model or role, or lost settings. Without --yes, only plan."""
     given = values.parse(env or (), os.environ)
-    aws = connect().aws
+    account = connect()
+    aws = account.aws
     with queries.open_record(db) as store:
         record, _ = require(store, finding_id)
+        graph = Graph(StoredFacts(store), services.enabled().catalog)
+        now = max(time.time(), record.changed)
+        context = RuleContext(graph, record.key, now, account.settings.settling_seconds)
         try:
-            plan = plan_for(record, Graph(StoredFacts(store), services.enabled().catalog), aws)
+            plan = plan_for(record, context, aws, is_pruned=db is None)
         except GuardianError as error:
             error.args = (one_line(str(error)),)
             raise
     print(one_line(record.finding.title))
     _print_plan(plan)
+    if plan.withheld and not plan.steps:
+        raise CannotRestore("Nothing was changed, since the rest might grant more than there was.")
     if not plan.steps:
         print("\nThere is nothing that restore can put back.")
         return
@@ -65,6 +73,8 @@ def restore(
             f"{done} of {counted(len(plan.steps), 'step')} done. "
             "Mend the cause and run this again: it goes on from there."
         )
+    if plan.withheld:
+        raise Unreadable("It is only partly restored, since the rest might grant more than there was.")
     after = (
         "A new scan shows how things stand now." if db else "Guardian resolves the finding when it sees this."
     )
@@ -90,6 +100,7 @@ def _print_plan(plan: RestorePlan) -> None:
     sections = {
         "Already there": plan.kept,
         "Values that were never stored, and are asked for": list(map(str, blanks)),
+        "Withheld": plan.withheld,
         "Gaps": [*plan.gaps, *nameless],
         "What this cannot mend": plan.limits,
     }

@@ -1,5 +1,6 @@
 """What the gate says about a call."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,9 +14,9 @@ from guardian.model.commands import ApiCall
 from guardian.model.facts import GRANT
 from guardian.model.findings import Finding, Rule
 from guardian.restore import roles
-from guardian.restore.past import recall
-from guardian.restore.plan import CannotRestore
-from guardian.services.iam import ROLE
+from guardian.restore.past import recall, recall_stripped
+from guardian.restore.plan import CannotRestore, RestoreStep
+from guardian.services.iam import BOUNDARY, ROLE
 from guardian.services.remedies import RESTORE
 
 _GIVE_A_PLAN = (
@@ -40,7 +41,7 @@ def harm(step: PendingCall, found: Assessment) -> str:
 
 def refusal(step: PendingCall, found: Assessment, waited: float, plan: CheckedPlan | None) -> str:
     still = f", still after {waited:.0f} s of waiting" if waited else ""
-    allow = " ".join(f"--allow {each.resource}" for each in found.harms[:MOST_NAMED])
+    allow = " ".join(f"--allow {shlex.quote(each.resource)}" for each in found.harms[:MOST_NAMED])
     is_script = not plan and "terraform" not in step.call.user_agent.lower()
     last = _SCRIPT if is_script else "If the harm is intended, use"
     return f"{harm(step, found)}{still}. {_remedy(step, found, plan)} {last} guardian run {allow}"
@@ -48,16 +49,34 @@ def refusal(step: PendingCall, found: Assessment, waited: float, plan: CheckedPl
 
 def fix(harm: Conclusion) -> str:
     """`guardian restore` needs a record, and the gate's ends with the run. So its steps are spelled out."""
-    arn, timeline = harm.context.arn, harm.context.timeline
-    commands = [f"{RESTORE.format(id='ID')}  # with the id that `guardian findings` gives it"]
-    is_deleted = timeline.absence is not None
-    if timeline.kind is ROLE and (past := recall(timeline, harm.episode.start, is_deleted=is_deleted)):
-        with suppress(CannotRestore):
-            kept = frozenset(name for name, slot in timeline.family(GRANT).items() if slot.current)
-            present = None if is_deleted else roles.Present(past.trust, kept)
-            steps = roles.plan(arn, past, present, is_stripped_now=True).steps
-            commands = [ApiCall(s.service, s.operation, s.params).as_command(arn) for s in steps] or commands
-    return harm.finding.fix.replace(RESTORE.format(id=harm.finding.id), "\n  ".join(commands))
+    offer = RESTORE.format(id=harm.finding.id)
+    if offer not in harm.finding.fix:
+        return harm.finding.fix
+    if not (steps := _restoring(harm)):
+        later = harm.finding.fix.replace(offer, RESTORE.format(id="ID"))
+        return f"{later}\nID is the one that `guardian findings` gives it."
+    # A step that fails must stop the rest, or a role would get its Allow without its Deny.
+    chain = " && ".join(ApiCall(s.service, s.operation, s.params).as_command(harm.context.arn) for s in steps)
+    lines = [f"  {chain}" if line.strip() == offer else line for line in harm.finding.fix.split("\n")]
+    if any(offer in line for line in lines):
+        lines = [line.replace(f"`{offer}`", "the last command") for line in lines] + [f"  {chain}"]
+    return "\n".join(lines)
+
+
+def _restoring(harm: Conclusion) -> list[RestoreStep]:
+    timeline, episode = harm.context.timeline, harm.episode
+    if timeline.kind is not ROLE:
+        return []
+    if timeline.absence:
+        past, present = recall(timeline, episode.start, is_deleted=True), None
+    else:
+        past = recall_stripped(harm.context, episode.start, episode.end)
+        held = {name: slot.current.document for name, slot in timeline.family(GRANT).items() if slot.current}
+        present = roles.Present(past.last_trust if past else None, held, timeline.values().get(BOUNDARY))
+    with suppress(CannotRestore):
+        plan = roles.plan(harm.context.arn, past, present)
+        return [] if plan.withheld else plan.steps
+    return []
 
 
 def mismatch(findings: Sequence[Finding]) -> str:
