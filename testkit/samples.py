@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from guardian.services import holding
+from guardian.services.registry import client_of
 from guardian.trail.records import parse_event
 from testkit.cases import ROOT, Case
 from testkit.emulator import ACCOUNT, REGION
@@ -105,7 +106,7 @@ def _record(client, operation):
 
 
 def _modelled(service):
-    client = service.client or service.name
+    client = client_of(service)
     tagging = {operation for name, operation in holding.TAG_CALLS if name == service.name}
     for operation in (set(service.calls) | tagging) & set(service_model(client).operation_names):
         record = _record(client, operation)

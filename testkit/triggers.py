@@ -79,7 +79,10 @@ def needy_service(aws, name, secrets, log_group, target_group):
         "image": "nginx",
         "memory": 128,
         "secrets": [{"name": f"S{number}", "valueFrom": each} for number, each in enumerate(secrets)],
-        "logConfiguration": {"logDriver": "awslogs", "options": {"awslogs-group": log_group}},
+        "logConfiguration": {
+            "logDriver": "awslogs",
+            "options": {"mode": "blocking", "awslogs-group": log_group},
+        },
     }
     ecs = aws.client("ecs")
     ecs.create_cluster(clusterName=name)

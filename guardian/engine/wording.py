@@ -150,6 +150,7 @@ def _sufferers(context: RuleContext, episode: Episode, uses: Sequence[Use]) -> t
             through=tuple(dict.fromkeys(use.links[0].part for use in same if use.links[0].part)),
             wanted=_failed_move(context, episode, same[0].workload),
             binds=same[0].links[-1].binds,
+            follows=any(link.follows for link in same[0].links),
             document=getattr(same[0].links[0].opened.says, "document", None),
             known=context.graph.timeline(same[0].workload).values(),
         )

@@ -226,6 +226,10 @@ class Graph:
             reference = here.kind.reference(link.opened.says.slot, target)
             # A key's alias only leads on, so the harm is that of the reference to the alias.
             inherited = None if here.kind.guarded or suffers else so_far.loss
+            loss = reference.loss if reference and reference.loss else inherited
+            if link.optional and loss and loss.if_optional:
+                head = self.timeline(so_far.workload)
+                loss = loss.if_optional(head.values() or head.values(span.start)) or loss
             use = Use(
                 workload=so_far.workload,
                 sufferer=so_far.path[-1] if suffers else so_far.sufferer,
@@ -236,7 +240,7 @@ class Graph:
                 end=span.end,
                 closed=so_far.closed if span.end == so_far.end else link.closed,
                 reference=reference,
-                loss=reference.loss if reference and reference.loss else inherited,
+                loss=loss,
             )
             yield from self._outside_rollouts(use) if reference and reference.only_at_start else [use]
             if not link.only and (reference is None or reference.leads_on or target.has(VersionOf)):

@@ -47,12 +47,13 @@ class Link:
     acts: bool = True
     follows: bool = False
     only: Rule | None = None
+    optional: bool = False
     end: float = NEVER
     closed: Fact | None = None
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.arn, None, self.acts, self.follows, self.only)
+        return Ref(self.arn, None, *_manner(self))
 
 
 @dataclass(slots=True)
@@ -310,7 +311,7 @@ class Slot:
         for target, ref in named.items():
             old = self._held.get(target)
             binds = _binding(ref.binds, old.binds if old else was_binding)
-            if old and rebound is None and binds == old.binds:
+            if old and rebound is None and (binds, ref.optional) == (old.binds, old.optional):
                 continue
             if old:
                 self._close(self._held, [target], at, by)
@@ -326,8 +327,8 @@ class Slot:
             link.end, link.closed = max(at, link.start), fact
 
 
-def _manner(ref: Ref) -> tuple[bool, bool, Rule | None]:
-    return ref.acts, ref.follows, ref.only
+def _manner(ref: Ref | Link) -> tuple[bool, bool, Rule | None, bool]:
+    return ref.acts, ref.follows, ref.only, ref.optional
 
 
 def _binding(told: Binding | None, before: Binding) -> Binding:

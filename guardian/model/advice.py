@@ -1,6 +1,6 @@
 """What a rule tells a service about a harm, and what the service says to do about it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum, auto
 
 from msgspec import Struct
@@ -52,15 +52,21 @@ class Fix(Struct, frozen=True):
     A flag is left out if its field is missing."""
 
 
+Remedy = Fix | Callable[["Harm", str, Severity], "Advice"]
+"""A function is given the impact and the severity."""
+
+
 class Loss(Struct, frozen=True):
     """What the user of a reference suffers when its target goes."""
 
     severity: Severity
     impact: str
-    fix: Fix | None = None
+    fix: Remedy | None = None
     """How to change the user, for a target that cannot be brought back under its ARN."""
     gap_is_harmless: bool = False
     """A moment without the target does no harm, as a trigger is retried."""
+    if_optional: "Callable[[Mapping[str, str]], Loss | None] | None" = None
+    """The lesser loss of a `Ref.optional`, for a workload whose slots hold these values."""
 
     @property
     def is_advisory(self) -> bool:
@@ -80,6 +86,8 @@ class Sufferer(Struct, frozen=True, kw_only=True):
     """Where its latest failed move was heading."""
     binds: Binding = False
     """Whether it is tied to the resource's identity, as a task definition that gives an image's digest is."""
+    follows: bool = False
+    """It looks the name up each time, as a container whose version consistency is disabled does its tag."""
     document: str | None = None
     """That of the slot which leads there, such as a trust policy."""
     known: Mapping[str, str] = {}

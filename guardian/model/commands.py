@@ -17,6 +17,8 @@ Option = str | int | bool | Mapping[str, Any] | list[Any] | None
 """True is a bare flag, None is left out, and a mapping or a list is written as JSON."""
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_AMENDING = {"RegisterScalableTarget": {"MinCapacity", "MaxCapacity"}}
+"""The calls that change only what they name, each with what it needs to make the thing anew."""
 
 
 class ApiCall(msgspec.Struct, frozen=True):
@@ -32,6 +34,20 @@ class ApiCall(msgspec.Struct, frozen=True):
     @classmethod
     def from_document(cls, document: str) -> "ApiCall":
         return msgspec.json.decode(document, type=cls)
+
+    def after(self, earlier: "ApiCall") -> "ApiCall":
+        """The one call that does what both did. Suspending a service's scaling leaves its bounds."""
+        if self.operation not in _AMENDING:
+            return self
+        params = earlier.params | self.params
+        for name in earlier.params.keys() & self.params.keys():
+            if isinstance(earlier.params[name], dict) and isinstance(self.params[name], dict):
+                params[name] = earlier.params[name] | self.params[name]
+        return ApiCall(self.service, self.operation, params)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.params.keys() >= _AMENDING.get(self.operation, set())
 
     def as_command(self, about: str) -> str:
         options = {_hyphenated(name): value for name, value in self.params.items()}

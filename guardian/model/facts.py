@@ -67,6 +67,8 @@ class Ref(Struct, frozen=True, omit_defaults=True):
     """The user looks a name up each time, as a queue does its key's alias. Others keep what they found."""
     only: Rule | None = None
     """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
+    optional: bool = False
+    """Some users can start without it, as a container that logs without blocking can on EC2."""
 
 
 class _Statement(Struct, frozen=True, omit_defaults=True, tag=True):

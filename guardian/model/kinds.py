@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from guardian.model.advice import Advice, Fix, Harm, Loss
+from guardian.model.advice import Advice, Harm, Loss, Remedy
 from guardian.model.arns import LONGEST_ARN, Arn, is_arn
 from guardian.model.calls import Call
 from guardian.model.errors import Unreadable
 from guardian.model.facts import Gone, Seen, Statement, UpdateStarted, VersionRequested
-from guardian.model.findings import Rule, Severity
+from guardian.model.findings import Rule
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.traits import ReportedAs, Trait, VersionOf
 
@@ -159,8 +159,8 @@ class Kind:
     # Advice.
     advise: Callable[[Harm], Advice | None] | None = None
     """Words a harm that it suffers, unless a reference's `Loss` does."""
-    remedy: Fix | Callable[[Harm, str, Severity], Advice] | None = None
-    """How to bring it back under its ARN. A function is given the impact and the severity."""
+    remedy: Remedy | None = None
+    """How to bring it back under its ARN."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(each, Trait) for each in self.traits):

@@ -11,12 +11,12 @@ from guardian.model.kinds import Kind
 def advice_for(loss: Loss, harm: Harm, user: Kind, target: Kind) -> Advice:
     """Bringing the target back mends every user at once, so that comes before changing the users."""
     remedy = None if harm.rule is Rule.REPLACED_IN_USE else target.remedy
-    if callable(remedy):
-        return remedy(harm, loss.impact, loss.severity)
+    fix = remedy or loss.fix or Fix(f"bring the {target.name} back, or move the {user.name} to another")
+    if callable(fix):
+        return fix(harm, loss.impact, loss.severity)
     if remedy:
-        fix, changed = remedy, [target.fields(harm.resource)]
+        changed = [target.fields(harm.resource)]
     else:
-        fix = loss.fix or Fix(f"bring the {target.name} back, or move the {user.name} to another")
         changed = [user.fields(each.arn) | {"part": each.slot.partition(":")[2]} for each in harm.sufferers]
     commands = (line for names in changed for line in _commands(fix, names | {"target": harm.resource}))
     return Advice(severity=loss.severity, impact=loss.impact, by_hand=fix.by_hand, commands=tuple(commands))

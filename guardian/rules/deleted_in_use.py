@@ -92,14 +92,17 @@ def _yielding(context: RuleContext, absence: Absence, uses: SpanIndex[Use]) -> I
 def _is_past_name(context: RuleContext, absence: Absence, use: Use) -> bool:
     """Has the user no more need of this name? What it found under it is known, or the name has moved on."""
     graph, container = context.graph, context.graph.container(context.key)
-    is_resolved = any(
-        overlap(other, use) and other.start <= absence.start
+    found = [
+        target
         for target, others in graph.reach(use.workload).items()
         if graph.container(target) == container and not graph.catalog.kind(target).has(IsName)
-        for other in others
-    )
+        if any(overlap(other, use) and other.start <= absence.start for other in others)
+    ]
+    if use.links[-1].follows:
+        # It looks the name up each time. If the image went too, that is the one finding.
+        return any(overlap(gone, absence) for target in found for gone in graph.timeline(target).absences)
     has_moved = any(use.bound < link.start <= absence.start for link in context.timeline.links())
-    return is_resolved or (has_moved and absence.facts[0].resource != container)
+    return bool(found) or (has_moved and absence.facts[0].resource != container)
 
 
 def _fault(context: RuleContext, absence: Absence) -> Fault:

@@ -53,20 +53,15 @@ def _attachments(old: Incarnation, new: Incarnation) -> Iterator[_Setting]:
             had = {slot: each for slot, each in had.items() if not _is_removed_by(fact, slot)}
     for slot, setting in sorted(had.items()):
         back = next((fact for fact in after if _settles(fact, slot, setting.lost.what)), None)
+        if setting.lost.document and not ApiCall.from_document(setting.lost.document).is_whole:
+            setting = setting._replace(lost=Lost(setting.lost.what, None))
         yield setting._replace(back=back, end=back.at if back else NEVER)
 
 
 def _updated(earlier: str | None, later: str | None) -> str | None:
-    """RegisterScalableTarget may give only what changes, such as the maximum."""
     if earlier is None or later is None:
         return later
-    first, second = ApiCall.from_document(earlier), ApiCall.from_document(later)
-    is_partial = second.params.keys() < first.params.keys()
-    return (
-        ApiCall(second.service, second.operation, first.params | second.params).as_document()
-        if is_partial
-        else later
-    )
+    return ApiCall.from_document(later).after(ApiCall.from_document(earlier)).as_document()
 
 
 def _is_removed_by(fact: Fact, slot: str) -> bool:

@@ -19,11 +19,16 @@ from guardian.services.reads import reason
 
 _STRANDED = "Its resources keep working, but the stack can be neither updated nor deleted as it is."
 _SETTLED = re.compile(r"(UPDATE|UPDATE_ROLLBACK|CREATE|IMPORT)_COMPLETE\w*")
+# An event names no parent, but CloudFormation calls a nested stack `shop-Api-1A2B3C4D5E6F`. A read is exact.
+_NESTED = re.compile(r":stack/[^/]+-[A-Za-z0-9]+-(?![0-9]+/)[A-Z0-9]{12,13}/")
 
 
-def _status(status: str | None, why: object) -> Iterator[Seen]:
-    """A rollback that completes is nothing: the caller was told, and the stack takes updates again."""
-    if status == "UPDATE_ROLLBACK_FAILED":
+def _status(status: str | None, why: object, *, is_nested: bool) -> Iterator[Seen]:
+    """A rollback that completes is nothing: the caller was told, and the stack takes updates again.
+
+    One that fails in a nested stack fails in its root too, and only the root's can be continued.
+    """
+    if status == "UPDATE_ROLLBACK_FAILED" and not is_nested:
         yield Seen("status", state="mixed", reason=reason(why) or "its rollback failed too")
     elif _SETTLED.fullmatch(status or ""):
         yield Seen("status", "complete", ())
@@ -35,11 +40,13 @@ def _status_changed(call: Call) -> Said:
     if stack := fields.arn(call.request, "stack-id") or next(iter(call.resources), None):
         # A nested stack is deleted by its parent, with no call of its own.
         yield from [(stack, Gone())] if status == "DELETE_COMPLETE" else []
-        yield from ((stack, says) for says in _status(status, details.get("status-reason")))
+        said = _status(status, details.get("status-reason"), is_nested=bool(_NESTED.search(stack)))
+        yield from ((stack, says) for says in said)
 
 
 def _shown(aws: Aws, arn: str, stack: dict[str, Any], _: Hints) -> Reading:
-    return STACK.shown(aws, arn, stack, *_status(stack["StackStatus"], stack.get("StackStatusReason")))
+    said = _status(stack["StackStatus"], stack.get("StackStatusReason"), is_nested="ParentId" in stack)
+    return STACK.shown(aws, arn, stack, *said)
 
 
 def _advise(harm: Harm) -> Advice:

@@ -14,8 +14,8 @@ from guardian.services.declare import (
 )
 from guardian.services.sns import TOPIC
 
-_BOTH_TYPES = {"AlarmTypes": ["MetricAlarm", "CompositeAlarm"]}
-_ALARMS = "MetricAlarms[]|CompositeAlarms[]"
+_EVERY_TYPE = {"AlarmTypes": ["MetricAlarm", "CompositeAlarm", "LogAlarm"]}
+_ALARMS = "MetricAlarms[]|CompositeAlarms[]|LogAlarms[]"
 # Target tracking makes and deletes alarms all day, and none of them notifies a topic.
 _NOT_TARGET_TRACKING = [{"anything-but": {"prefix": "TargetTracking-"}}]
 
@@ -24,11 +24,11 @@ ALARM = Resource(
     arn="cloudwatch:{region}:{account}:alarm:{AlarmName|AlarmNames[]}",
     names=ANY_NAME,
     workload=True,
-    put="PutMetricAlarm PutCompositeAlarm",
+    put="PutMetricAlarm PutCompositeAlarm PutLogAlarm",
     delete="DeleteAlarms",
     switch=Switch("ActionsEnabled", "false", enable="EnableAlarmActions", disable="DisableAlarmActions"),
-    get=Get("DescribeAlarms", {"AlarmNames": ["{name}"], **_BOTH_TYPES}, at=_ALARMS),
-    listed=List("DescribeAlarms", _ALARMS, {"MaxRecords": 100, **_BOTH_TYPES}, in_full=True),
+    get=Get("DescribeAlarms", {"AlarmNames": ["{name}"], **_EVERY_TYPE}, at=_ALARMS),
+    listed=List("DescribeAlarms", _ALARMS, {"MaxRecords": 100, **_EVERY_TYPE}, in_full=True),
     references=(
         Reference(
             "AlarmActions[]|OKActions[]|InsufficientDataActions[]",
@@ -42,6 +42,7 @@ ALARM = Resource(
         Type("aws_cloudwatch_composite_alarm"),
         Type("AWS::CloudWatch::Alarm", create_only="AlarmName"),
         Type("AWS::CloudWatch::CompositeAlarm", create_only="AlarmName"),
+        Type("AWS::CloudWatch::LogAlarm", create_only="AlarmName"),
     ),
 )
 

@@ -86,6 +86,15 @@ _TARGETS = Part(
         ),
     ),
 )
+_WITHOUT_ITS_ROLE = Loss(
+    WARNING,
+    "The rule still fires, but nothing reaches the targets that have no role of their own.",
+    Fix(
+        "put the rule again with a role that exists. That replaces all its settings, so start from these",
+        "events describe-rule --name {name} --event-bus-name {bus}",
+    ),
+    gap_is_harmless=True,
+)
 
 RULE: Resource = Resource(
     name="rule",
@@ -97,6 +106,7 @@ RULE: Resource = Resource(
     put="PutRule",
     delete="DeleteRule",
     switch=Switch("State", "DISABLED", enable="EnableRule", disable="DisableRule"),
+    references=(Reference("RoleArn", ROLE, _WITHOUT_ITS_ROLE, leads_on=False),),
     parts=(_TARGETS,),
     get=Get("DescribeRule", _RULE, missing="ResourceNotFoundException"),
     discover=_discover,

@@ -1,7 +1,7 @@
 """RDS. A failed engine upgrade leaves the database available on its old version, and the deploy green."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from guardian.model.advice import Advice, Harm, Variant
 from guardian.model.arns import Arn
@@ -17,17 +17,26 @@ from guardian.services.declare import Get, List, Resource, Said, Service, Type
 from guardian.services.declare.lookups import Described
 from guardian.services.reads import moment, reading, reason, unless_missing
 
-# RDS also upgrades storage, and tells of that in the same words.
-_OF_THE_ENGINE = r"\A(?!.{0,40}storage configuration).*?"
-_FAILED = re.compile(
-    _OF_THE_ENGINE + r"((cannot|can't|could not) be upgraded|couldn't upgrade|upgrade.{0,40} failed)",
-    re.I | re.S,
-)
-_UPGRADED = re.compile(
-    _OF_THE_ENGINE + r"(version upgrade finished|has been upgraded|upgrade complete|instance patched)",
-    re.I | re.S,
-)
-_DELETED = re.compile(r"DB (instance|cluster) deleted", re.I)
+# By their ids, since RDS tells of storage and of the operating system in the same words as of the engine.
+# DescribeEvents gives no ids, so each has the words that its message starts with.
+_FAILED = {
+    "RDS-EVENT-0085": "Unable to upgrade DB cluster",
+    "RDS-EVENT-0158": "Database instance is in a state that cannot be upgraded",
+    "RDS-EVENT-0174": "Database cluster is in a state that cannot be upgraded",
+    "RDS-EVENT-0188": "The DB instance is in a state that can't be upgraded",
+    "RDS-EVENT-0270": "The DB engine version upgrade failed",
+    "RDS-EVENT-0280": "RDS Custom couldn't upgrade the DB instance",
+    "RDS-EVENT-0412": "The pre-check for the database cluster engine version upgrade failed",
+    "RDS-EVENT-0517": r"The \w+ version upgrade for DB cluster \S+ was canceled",
+}
+_UPGRADED = {
+    "RDS-EVENT-0047": "Database instance patched",
+    "RDS-EVENT-0173": "Database cluster engine version has been upgraded",
+    "RDS-EVENT-0176": "Database cluster engine major version has been upgraded",
+    "RDS-EVENT-0268": "The engine version upgrade finished",
+    "RDS-EVENT-0290": "Database cluster has been patched",
+}
+_DELETED = {"RDS-EVENT-0003": "DB instance deleted", "RDS-EVENT-0171": "DB cluster deleted"}
 _PENDING = "PendingModifiedValues.EngineVersion"
 _EVENTS_KEPT = 14 * 24 * 60
 """In minutes."""
@@ -46,14 +55,19 @@ def _modified(call: Call, _: str) -> Iterator[Statement]:
         yield UpdateStarted(VERSION, pending or asked, ())
 
 
+def _is_among(events: Mapping[str, str], event: object) -> bool:
+    if given := paths.text(event, "EventID"):
+        return given in events
+    return any(re.match(words, paths.text(event, "Message") or "") for words in events.values())
+
+
 def _announced(call: Call) -> Said:
     arn = fields.arn(call.request, "SourceArn") or next(iter(call.resources), None)
-    message = fields.text(call.request, "Message") or ""
-    if arn and _FAILED.search(message):
-        yield arn, Seen(VERSION, state="failed", reason=reason(message))
-    elif arn and _UPGRADED.search(message):
-        yield arn, Seen(VERSION, "its present version", ())  # The event does not say which.
-    elif arn and _DELETED.match(message):
+    if arn and _is_among(_FAILED, call.request):
+        yield arn, Seen(VERSION, state="failed", reason=reason(call.request.get("Message")))
+    elif arn and _is_among(_UPGRADED, call.request):
+        yield arn, Seen(VERSION, "its present version", ())  # Most of these do not say which.
+    elif arn and _is_among(_DELETED, call.request):
         yield arn, Gone()
 
 
@@ -85,9 +99,8 @@ def _last_failure(aws: Aws, arn: str) -> str | None:
         lambda: {"all": [it for page in listed for it in page["Events"]]}, "NotImplemented"
     )
     events = sorted(fields.tables(reply, "all"), key=lambda event: moment(event.get("Date")) or 0)
-    messages = (event["Message"] for event in reversed(events))
-    last = next((each for each in messages if _FAILED.search(each) or _UPGRADED.search(each)), "")
-    return reason(last) if _FAILED.search(last) else None
+    last = next((each for each in reversed(events) if _is_among(_FAILED | _UPGRADED, each)), None)
+    return reason(last["Message"]) if last and _is_among(_FAILED, last) else None
 
 
 def _source_type(arn: str) -> str:

@@ -80,6 +80,15 @@ def test_a_role_goes_while_a_rollout_that_terraform_does_not_wait_for_still_runs
     assert verdicts(rollout(renamed_role(), {"task_role_arn": UNKNOWN}, waits=True)) == []
 
 
+@pytest.mark.parametrize("consistency", ["enabled", "disabled"])
+def test_a_repository_takes_its_image_along_whether_or_not_ecs_pins_it(check, consistency):
+    plan = Plan().delete("aws_ecr_repository.web", {"arn": arn("ecr", "repository/web"), "name": "web"})
+    image = "111122223333.dkr.ecr.eu-west-1.amazonaws.com/web:1"
+    containers = [{"name": "app", "image": image, "versionConsistency": consistency}]
+    [finding] = check(rollout(plan, {"cpu": "512"}, waits=True, containers=containers))["findings"]
+    assert (finding["rule"], finding["severity"]) == ("deleted-in-use", "critical")
+
+
 def test_a_service_at_zero_uses_nothing(verdicts):
     assert verdicts(rollout(renamed_role(), {}, service=SERVICE | {"desired_count": 0})) == []
 

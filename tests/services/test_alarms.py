@@ -71,3 +71,23 @@ def test_a_scan_finds_it_without_reading_alarms_one_by_one(guardian, shimmed):
     assert (found["resource"], found["affected"], found["confirmed"]) == (gone, [ALARM + "errors"], True)
     asked = [call.params.get("AlarmNames") for call in shimmed.calls if call.operation == "DescribeAlarms"]
     assert asked == [None, ["errors"]]
+
+
+def test_a_log_alarm_notifies_its_topic_too(log, replay):
+    query = {
+        "QueryString": "filter level = 'ERROR'",
+        "ScheduledQueryRoleARN": "arn:aws:iam::111122223333:role/queries",
+        "ScheduleConfiguration": {"ScheduleExpression": "rate(5 minutes)", "StartTimeOffset": 300},
+        "AggregationExpression": "count(*)",
+    }
+    when = {"QueryResultsToEvaluate": 1, "QueryResultsToAlarm": 1, "Threshold": 1}
+    when |= {"ComparisonOperator": "GreaterThanThreshold", "ScheduledQueryConfiguration": query}
+    log.cloudwatch("PutLogAlarm", AlarmName="errors", AlarmActions=[TOPIC], **when)
+    log.wait().sns("DeleteTopic", TopicArn=TOPIC)
+    assert [each["affected"] for each in replay(log)] == [[ALARM + "errors"]]
+
+
+def test_a_fifo_topic_is_made_again_as_one(log, replay):
+    put(log, "errors", AlarmActions=[f"{TOPIC}.fifo"])
+    log.wait().sns("DeleteTopic", TopicArn=f"{TOPIC}.fifo")
+    assert replay(log)[0]["fix"].endswith("--name pages.fifo --attributes FifoTopic=true")

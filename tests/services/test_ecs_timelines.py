@@ -90,6 +90,25 @@ def test_a_container_that_pins_nothing_follows_its_tag(log, replay):
     assert replay(log) == []
 
 
+@pytest.mark.parametrize(
+    "lose",
+    [
+        lambda log: log.expire(1, "r1", "other"),
+        lambda log: log.untag(1, "r1"),
+        lambda log: log.delete_repository(),
+    ],
+)
+def test_a_container_that_pins_nothing_needs_its_tag_until_that_is_pushed_again(log, replay, lose):
+    log.push(1, "r1", "other")
+    lose(log.running_service(versionConsistency="disabled"))
+    [finding] = replay(log)
+    assert (finding["affected"], finding["severity"], finding["status"]) == ([SERVICE], "critical", "open")
+    assert "give it the same tag" in finding["fix"]
+    assert "update-service" not in finding["fix"]
+    log.push(2, "r1")
+    assert [each["status"] for each in replay(log)] == ["resolved"]
+
+
 def test_a_redeploy_resolves_an_expiry(log, replay):
     log.push(1, "r1")
     log.running_service().expire(1, "r1")

@@ -258,7 +258,8 @@ def test_the_gate_is_told_of_an_image_only_when_its_last_tag_goes(moto, tags, go
         id="1", at=0, service="ecr", name="BatchDeleteImage", account=ACCOUNT, region=REGION, request=request
     )
     reply = ecr.SERVICE.foresee[call.name](BotoAws(region=REGION), call)
-    assert ({"imageDigest": digest} in reply["imageIds"]) == bool(reply["imageIds"]) == goes
+    assert ({"imageDigest": digest} in reply["imageIds"]) == goes
+    assert {each.get("imageTag") for each in reply["imageIds"]} - {None} == set(tags) - {"unknown"}
 
 
 @pytest.mark.parametrize(("code", "state"), [("ImageDeleted", "settled"), ("InvalidImage", "down")])

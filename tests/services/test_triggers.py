@@ -196,3 +196,12 @@ def test_a_stack_keeps_the_role_that_its_rollback_was_continued_with(log, replay
     log.wait().cloudformation("ContinueUpdateRollback", StackName="app", RoleARN=arn("iam", "role/new"))
     DELETES[ROLE](log.wait())
     assert replay(log) == []
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_rule_uses_its_own_role_until_it_is_put_without_one(log, replay, is_kept):
+    events(log, "PutRule", Name="nightly", ScheduleExpression="rate(1 day)", RoleArn=ROLE)
+    if not is_kept:
+        events(log, "PutRule", Name="nightly", ScheduleExpression="rate(1 day)")
+    DELETES[ROLE](log.wait())
+    assert [(each["affected"], each["severity"]) for each in replay(log)] == [([RULE], "warning")] * is_kept

@@ -3,7 +3,7 @@
 import pytest
 
 from testkit.container_log import SERVICE, arn
-from testkit.verdicts import brief, deleted
+from testkit.verdicts import brief, deleted, watched
 
 SECRET, PARAMETER = arn("secretsmanager", "secret:prod/db-AbC123"), arn("ssm", "parameter/prod/token")
 LOGS, GROUP = arn("logs", "log-group:/ecs/web"), arn("elasticloadbalancing", "targetgroup/web/01")
@@ -25,6 +25,7 @@ DELETES = {
 NEEDS = [
     (SECRET, secret(f"{SECRET}:password::")),
     (SECRET, {"repositoryCredentials": {"credentialsParameter": SECRET}}),
+    (SECRET, {"repositoryCredentials": {"credentialsParameter": "prod/db"}}),
     (PARAMETER, secret(PARAMETER)),
     (PARAMETER, secret("/prod/token")),
     (LOGS, logging()),
@@ -92,3 +93,30 @@ def test_a_service_can_leave_its_target_groups_without_a_new_task_definition(log
     log.deployment(2, "COMPLETED")
     log.elbv2("DeleteTargetGroup", TargetGroupArn=GROUP)
     assert replay(log) == []
+
+
+def test_a_registry_s_secret_is_not_taken_for_a_parameter(log, replay):
+    DELETES[PARAMETER](log.running_service(repositoryCredentials={"credentialsParameter": "/prod/token"}))
+    assert replay(log) == []
+
+
+@pytest.mark.parametrize(
+    ("placed", "modes", "severity"),
+    [
+        ({"launchType": "EC2"}, [{"mode": "non-blocking"}], "warning"),
+        ({"capacityProviderStrategy": [{"capacityProvider": "fleet"}]}, [{}], "warning"),
+        ({"launchType": "EC2"}, [{"mode": "blocking"}], "critical"),
+        ({"launchType": "EC2"}, [{"mode": "blocking"}, {"mode": "non-blocking"}], "critical"),
+        ({"launchType": "FARGATE"}, [{"mode": "non-blocking"}], "critical"),
+        ({"capacityProviderStrategy": [{"capacityProvider": "FARGATE_SPOT"}]}, [{}], "critical"),
+    ],
+)
+def test_on_ec2_a_task_that_logs_without_blocking_loses_only_its_logs(log, replay, placed, modes, severity):
+    containers = [{"name": f"c{n}", "image": "nginx", **logging(**mode)} for n, mode in enumerate(modes)]
+    definition = {"family": "web", "containerDefinitions": containers}
+    made = {"taskDefinitionArn": arn("ecs", "task-definition/web:1")}
+    log.ecs("RegisterTaskDefinition", {"taskDefinition": definition | made}, **definition)
+    log.logs("CreateLogGroup", logGroupName="/ecs/web")
+    log.create_service(**placed)
+    DELETES[LOGS](log.wait())
+    assert [each["severity"] for each in (*replay(log), *watched(log))] == [severity] * 2

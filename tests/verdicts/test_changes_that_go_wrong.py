@@ -129,6 +129,35 @@ def test_only_the_engine_s_upgrades_are_followed(log, both, message, is_harm):
     assert brief(both(log)) == [("update-failed", DATABASE, "open")] * is_harm
 
 
+@pytest.mark.parametrize("failure", ["0085", "0174", "0517"])
+@pytest.mark.parametrize(
+    ("later", "message", "status"),
+    [
+        ("0289", "Cluster operating system upgrade completed.", "open"),
+        ("0290", "Database cluster has been patched: source version 15.4 => 15.5.", "resolved"),
+    ],
+)
+def test_an_event_is_known_by_its_id_and_not_its_words(log, replay, failure, later, message, status):
+    cluster = arn("rds", "cluster:orders")
+    log.rds("CreateDBCluster", DBClusterIdentifier="orders", Engine="aurora-postgresql", EngineVersion="15.4")
+    for number, words in ((failure, "It went wrong."), (later, message)):
+        log.wait().state(
+            "rds", "RDS DB Cluster Event", SourceArn=cluster, EventID=f"RDS-EVENT-{number}", Message=words
+        )
+    assert brief(replay(log)) == [("update-failed", cluster, status)]
+
+
+def test_a_nested_stack_s_failed_rollback_is_its_root_s(log, replay):
+    nested, root = (
+        arn("cloudformation", f"stack/{name}/47455244-66d0-58e6-b767-7c1e154400ca")
+        for name in ("shop-prod-111122223333-Api-1A2B3C4D5E6F", "shop-prod-111122223333")
+    )
+    for stack in (nested, root):
+        detail = {"stack-id": stack, "status-details": {"status": "UPDATE_ROLLBACK_FAILED"}}
+        log.state("cloudformation", "CloudFormation Stack Status Change", **detail)
+    assert brief(replay(log)) == [("update-failed", root, "open")]
+
+
 @pytest.mark.parametrize("later", [None, "UPDATE_ROLLBACK_COMPLETE", "DELETE_COMPLETE"])
 def test_a_stack_whose_rollback_failed_stands_until_it_rolls_back_or_goes(log, both, later):
     stack = arn("cloudformation", "stack/app/47455244-66d0-58e6-b767-7c1e154400ca")

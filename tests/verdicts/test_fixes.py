@@ -1,5 +1,6 @@
 """A fix must work when it is pasted. Every timeline's commands are also held to botocore's models."""
 
+import json
 import shlex
 
 import pytest
@@ -99,3 +100,34 @@ def test_a_refresh_that_has_not_ended_is_not_said_to_have(log, replay):
     log.state("autoscaling", "EC2 Auto Scaling Instance Refresh Started", **started)
     fix = replay(log.wait(6 * 3600))[0]["fix"]
     assert ("ended" in fix, "start-instance-refresh" in fix) == (False, False)
+
+
+PUBLIC, INTERNAL = (arn("elasticloadbalancing", f"targetgroup/{name}/01") for name in ("public", "internal"))
+BALANCERS = [
+    {"targetGroupArn": PUBLIC, "containerName": "app", "containerPort": 80},
+    {"targetGroupArn": INTERNAL, "containerName": "app", "containerPort": 8080},
+]
+
+
+def test_a_service_that_leaves_one_target_group_stays_in_the_other(log, both):
+    log.push(1, "r1")
+    log.register(1)
+    log.create_service(loadBalancers=BALANCERS)
+    log.wait().elbv2("DeleteTargetGroup", TargetGroupArn=INTERNAL)
+    words = shlex.split(commands_in(both(log)[0]["fix"])[-1])
+    assert words[-2] == "--load-balancers"
+    assert json.loads(words[-1]) == [BALANCERS[0], BALANCERS[1] | {"targetGroupArn": "TARGET_GROUP_ARN"}]
+
+
+@pytest.mark.parametrize("lost", ["target group", "secret"])
+def test_codedeploy_s_service_is_given_no_command_that_ecs_would_refuse(log, replay, lost):
+    secret = arn("secretsmanager", "secret:db-AbC123")
+    log.register(1, secrets=[{"name": "DB", "valueFrom": secret}])
+    log.create_service(loadBalancers=BALANCERS, deploymentController={"type": "CODE_DEPLOY"})
+    if lost == "secret":
+        log.wait().secretsmanager("DeleteSecret", {"ARN": secret}, SecretId="db")
+        log.secretsmanager("CreateSecret", {"ARN": secret.replace("AbC123", "XyZ789")}, Name="db")
+    else:
+        log.wait().elbv2("DeleteTargetGroup", TargetGroupArn=INTERNAL)
+    [finding] = replay(log)
+    assert ("through CodeDeploy" in finding["fix"], commands_in(finding["fix"])) == (True, [])

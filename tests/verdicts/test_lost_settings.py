@@ -117,6 +117,19 @@ def test_scaling_is_put_back_as_its_calls_together_left_it(scaled, both):
     assert (finding["severity"], "--max-capacity 9 --min-capacity 2" in finding["fix"]) == ("warning", True)
 
 
+@pytest.mark.parametrize("are_bounds_known", [True, False])
+def test_suspending_scaling_leaves_its_bounds(log, replay, are_bounds_known):
+    log.running_service()
+    if are_bounds_known:
+        log.scaling("RegisterScalableTarget", MinCapacity=2, MaxCapacity=20)
+    log.wait().scaling("RegisterScalableTarget", SuspendedState={"DynamicScalingInSuspended": True})
+    log.wait().ecs("DeleteService", cluster="main", service="web")
+    log.wait(5 * MINUTE).create_service()
+    fix = replay(log)[0]["fix"]
+    assert ("--max-capacity 20 --min-capacity 2" if are_bounds_known else "must come from your code") in fix
+    assert ("register-scalable-target" in fix) == are_bounds_known
+
+
 def test_the_target_alone_does_not_bring_its_policy_back(scaled, both):
     scaled.wait(5 * MINUTE).create_service()
     scaled.scaling("RegisterScalableTarget", MinCapacity=1, MaxCapacity=2)

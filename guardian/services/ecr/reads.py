@@ -78,7 +78,7 @@ def was_pushed_for(aws: Aws, tag: str, deployed: float) -> bool:
 
 
 def foresee_delete(aws: Aws, call: Call) -> dict[str, Any]:
-    """BatchDeleteImage's reply, with only the images that would go: not those that keep another tag."""
+    """BatchDeleteImage's reply, with what would go. Of an image that keeps another tag, only the tag does."""
     name = fields.text(call.request, "repositoryName")
     if name is None or fields.text(call.request, "registryId") not in (None, aws.account):
         return {}
@@ -92,6 +92,8 @@ def foresee_delete(aws: Aws, call: Call) -> dict[str, Any]:
         if found and (digest or tags.issuperset(found.get("imageTags", ()))):
             image = {"imageDigest": found["imageDigest"]}
             going += [image, *(image | {"imageTag": its} for its in found.get("imageTags", ()))]
+        elif found and tag:
+            going.append({"imageTag": tag})
     return {"imageIds": going}
 
 

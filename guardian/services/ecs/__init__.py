@@ -71,7 +71,7 @@ ECS_SERVICE = Resource(
 
 
 def _planned_definition(arn: str, values: dict[str, Any]) -> list[Set]:
-    return [Set(shapes.DEFINITION, refs=shapes.definition_refs(arn, values))]
+    return [Set(shapes.DEFINITION, refs=needs.definition_refs(arn, values))]
 
 
 TASK_DEFINITION = Resource(

@@ -1,19 +1,26 @@
 """What a harm means for an ECS service, and what to do."""
 
-from guardian.model.advice import Advice, Harm, Variant
+import json
+from collections.abc import Callable, Mapping
+
+from guardian.model.advice import Advice, Harm, Sufferer, Variant
 from guardian.model.commands import Option, command
 from guardian.model.findings import Rule, Severity
 from guardian.services.ecr import advice as ecr
-from guardian.services.ecs.shapes import CONTROLLER, from_words, split
+from guardian.services.ecs.shapes import BALANCERS, CONTROLLER, from_words, split
 from guardian.services.remedies import give_back_policy, put_back, put_settings_back
 
-_CANNOT_START = "new ones cannot start: scaling, recovery and deployments will fail."
+CANNOT_START = "new ones cannot start: scaling, recovery and deployments will fail."
+_ONE_BALANCER = "targetGroupArn=TARGET_GROUP_ARN,containerName=CONTAINER,containerPort=PORT"
+
+_Change = tuple[str, dict[str, Option]]
+"""What to do, in words, and as the options of `update-service`."""
 
 
 def for_service(harm: Harm) -> Advice | None:
     match harm.rule, harm.kind:
         case Rule.DELETED_IN_USE, "role":
-            return put_back(harm, f"Running tasks lose their access to AWS, and {_CANNOT_START}")
+            return put_back(harm, f"Running tasks lose their access to AWS, and {CANNOT_START}")
         case Rule.DELETED_IN_USE, kind if kind in ecr.KINDS:
             return _for_image(harm)
         case Rule.SETTING_LOST, _:
@@ -30,22 +37,55 @@ def for_service(harm: Harm) -> Advice | None:
     return None
 
 
+def give_new_arn(harm: Harm, impact: str, severity: Severity) -> Advice:
+    goal = "deploy a task definition that gives its new ARN"
+    by_hand, commands = _deploy(harm, goal, lambda _: (goal, {"task_definition": "TASK_DEFINITION"}))
+    return Advice(severity=severity, impact=impact, by_hand=by_hand, commands=commands)
+
+
+def change_target_group(harm: Harm, impact: str, severity: Severity) -> Advice:
+    """`--load-balancers` replaces the whole list, so it repeats the groups that are still there."""
+    goal = "move the service to a target group that exists"
+
+    def change(service: Sufferer) -> _Change:
+        present = service.known.get(BALANCERS, "")
+        if harm.resource not in present:
+            return f"{goal}, and list its other load balancers too", {"load_balancers": _ONE_BALANCER}
+        return goal, {"load_balancers": json.loads(present.replace(harm.resource, "TARGET_GROUP_ARN"))}
+
+    by_hand, commands = _deploy(harm, goal, change)
+    return Advice(severity=severity, impact=impact, by_hand=by_hand, commands=commands)
+
+
 def _for_image(harm: Harm) -> Advice:
+    def change(service: Sufferer) -> _Change:
+        if service.binds:
+            way = "deploy a task definition that names it, since the present one names the old digest"
+            return way, {"task_definition": "TASK_DEFINITION"}
+        if service.follows:
+            return "give it the same tag", {}
+        return "force a deployment, since ECS keeps the digest that it pinned", {"force_new_deployment": True}
+
+    by_hand, commands = _deploy(harm, "deploy that", change)
+    return ecr.replace_image(harm, f"Running tasks keep serving, but {CANNOT_START}", by_hand, *commands)
+
+
+def _deploy(harm: Harm, goal: str, change: Callable[[Sufferer], _Change]) -> tuple[str, tuple[str, ...]]:
     ways, commands = [], []
     for service in harm.sufferers:
-        if controller := service.known.get(CONTROLLER):
-            # UpdateService cannot deploy such a service.
-            ways.append(
-                f"deploy it through {'CodeDeploy' if controller == 'CODE_DEPLOY' else 'its controller'}"
-            )
-        elif service.binds:
-            ways.append("deploy a task definition that names it, since the present one names the old digest")
-            commands.append(_update(service.arn, task_definition="TASK_DEFINITION"))
-        else:
-            ways.append("force a deployment, since ECS keeps the digest that it pinned")
-            commands.append(_update(service.arn, force_new_deployment=True))
-    impact = f"Running tasks keep serving, but {_CANNOT_START}"
-    return ecr.replace_image(harm, impact, ", or ".join(dict.fromkeys(ways)), *commands)
+        way, options = change(service)
+        if options and (controller := _controller(service.known)):
+            way = f"{goal}, through {controller}"
+        elif options:
+            commands.append(_update(service.arn, **options))
+        ways.append(way)
+    return ", or ".join(dict.fromkeys(ways)), tuple(commands)
+
+
+def _controller(service: Mapping[str, str]) -> str | None:
+    """UpdateService refuses to deploy a service that has one."""
+    controller = service.get(CONTROLLER)
+    return controller and ("CodeDeploy" if controller == "CODE_DEPLOY" else "its controller")
 
 
 def _for_deployment(harm: Harm) -> Advice:
@@ -57,6 +97,7 @@ def _for_deployment(harm: Harm) -> Advice:
     if harm.variant is Variant.STUCK:
         impact = "The new tasks have not taken over, and the old ones may still be serving."
         return Advice(impact=impact, by_hand="see why its tasks stop", commands=(describe, stopped))
+    again = _update(harm.resource, task_definition=from_words(harm.wanted or "TASK_DEFINITION"))
     serves = {
         Variant.DOWN: "has no deployment that works",
         Variant.MIXED: "could not be rolled back, and may run old and new tasks",
@@ -66,11 +107,7 @@ def _for_deployment(harm: Harm) -> Advice:
         impact=f"The service {serves}. The deploy may have reported success.",
         in_code="mend the cause",
         by_hand="see why its tasks stopped, mend that, and deploy again",
-        commands=(
-            describe,
-            stopped,
-            _update(harm.resource, task_definition=from_words(harm.wanted or "TASK_DEFINITION")),
-        ),
+        commands=(describe, stopped) if _controller(harm.known) else (describe, stopped, again),
     )
 
 

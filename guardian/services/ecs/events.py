@@ -67,7 +67,7 @@ def _refs(service: str, definition: str | None, *shapes_of_it: object) -> tuple[
 
 def register_task_definition(call: Call) -> Said:
     near, reply = fields.local_arn(call, ""), fields.table(call.response, "taskDefinition")
-    refs = shapes.definition_refs(near, call.request | reply)
+    refs = needs.definition_refs(near, call.request | reply)
     revision = shapes.task_definition(near, reply, "taskDefinitionArn") or (
         shapes.task_definition(near, f"{reply.get('family')}:{reply.get('revision')}")
     )
@@ -87,6 +87,11 @@ def _controller(call: Call) -> Says:
         yield Cleared(CONTROLLER)
 
 
+def _settings(call: Call) -> Says:
+    """The reply has the cluster's defaults filled in. It overrides the request, slot by slot."""
+    return iter((*shapes.settings(call.request), *shapes.settings(call.response.get("service"))))
+
+
 def create_service(call: Call, service: str) -> Says:
     definition = _deployed(call, service)
     yield Set(
@@ -95,6 +100,7 @@ def create_service(call: Call, service: str) -> Says:
         _refs(service, definition, call.request, call.response.get("service")),
     )
     yield from _controller(call)
+    yield from _settings(call)
     if shapes.is_at_zero([call.response.get("service"), call.request]):
         yield Set(PAUSED, AT_ZERO)
 
@@ -112,6 +118,7 @@ def update_service(call: Call, service: str) -> Says:
     both = (call.request, call.response.get("service"))
     uses, has_groups = _refs(service, definition, *both), paths.mentions(list(both), "LoadBalancers")
     yield from _controller(call)
+    yield from _settings(call)
     if is_asked and (is_elsewhere or not is_over):
         yield UpdateStarted(
             DEPLOYMENT,
@@ -148,6 +155,7 @@ def change_task_set(call: Call, service: str) -> Says:
 def planned_service(service: str, values: dict[str, Any]) -> Iterator[Set]:
     definition = shapes.task_definition(service, paths.text(values, "TaskDefinition"))
     yield Set(DEPLOYMENT, in_words(definition), _refs(service, definition, values))
+    yield from (says for says in shapes.settings(values) if says.value)
     if shapes.is_at_zero(values):
         yield Set(PAUSED, AT_ZERO)
 

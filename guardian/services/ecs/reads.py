@@ -9,6 +9,7 @@ from guardian.model.facts import ATTACHMENT, PAUSED, Exists, Gone, Ref, Seen, St
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
 from guardian.services import fields
+from guardian.services.declare.slots import as_seen
 from guardian.services.ecs import needs, scaling, shapes
 from guardian.services.ecs.shapes import AT_ZERO, CONTROLLER, DEFINITION, DEPLOYMENT, TASK_SET, in_words
 from guardian.services.reads import GONE, moment, reason, unless_missing
@@ -68,7 +69,7 @@ def task_definition(aws: Aws, arn: str, _: Hints) -> Reading:
     if found is None:
         return GONE
     existence = Exists() if found.get("status", "ACTIVE") == "ACTIVE" else shapes.DEREGISTERED
-    return Reading((existence, Seen(DEFINITION, refs=shapes.definition_refs(arn, found))))
+    return Reading((existence, Seen(DEFINITION, refs=needs.definition_refs(arn, found))))
 
 
 def _describe(aws: Aws, arn: str) -> Described | None:
@@ -105,7 +106,7 @@ def service(aws: Aws, arn: str, hints: Hints) -> Reading:
         uses = Seen(_ROLES_ALONE, refs=tuple(ref for ref in refs if Arn.parse(ref.arn).service == "iam"))
     else:
         uses = _deployment(aws, arn, described, rollout, revisions, hints)
-    complete = [_ROLES_ALONE, PAUSED, CONTROLLER, TASK_SET]
+    complete = [_ROLES_ALONE, PAUSED, CONTROLLER, TASK_SET, shapes.ON_EC2, shapes.BALANCERS]
     try:
         settings = list(scaling.read(aws, arn))
     except AwsError as error:
@@ -118,6 +119,7 @@ def service(aws: Aws, arn: str, hints: Hints) -> Reading:
         Exists(born=moment(described.get("createdAt")), partial=bool(unread)),
         uses,
         *settings,
+        *(as_seen(says) for says in shapes.settings(described) if says.value),
         *_task_sets(aws, arn, described),
         *([Seen(CONTROLLER, controller, ())] if controller else []),
         *([Seen(PAUSED, AT_ZERO, ())] if shapes.is_at_zero(described) else []),
@@ -216,4 +218,4 @@ def _uses(aws: Aws, definition: str, revisions: Sequence[Described]) -> tuple[Re
             for image in fields.tables(revision, "containerImages"):
                 if digest := fields.text(image, "imageDigest"):
                     pins.setdefault(image.get("containerName", ""), []).append(digest)
-    return shapes.definition_refs(definition, found, pins)
+    return needs.definition_refs(definition, found, pins)

@@ -1,19 +1,12 @@
 """What events and reads of ECS have in common. Both spell their fields alike."""
 
+import json
 import re
-from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from msgspec.structs import replace
-
 from guardian.model.arns import Arn
-from guardian.model.facts import Gone, Ref
+from guardian.model.facts import Gone, Set
 from guardian.services import fields, paths
-from guardian.services.declare import Reference
-from guardian.services.declare.slots import refs
-from guardian.services.ecr.shapes import image_refs
-from guardian.services.ecs import needs
-from guardian.services.iam import ROLE
 
 DEPLOYMENT = "deployment"
 """A service's slot. Its value is a task definition, `in_words`."""
@@ -23,14 +16,15 @@ TASK_SET = "task-set:"
 """Under CodeDeploy or an external controller, each of these runs tasks, primary or not."""
 CONTROLLER = "controller"
 """Who deploys the service, if that is not ECS."""
+ON_EC2 = "on-ec2"
+"""Filled if its tasks run under Docker on instances, and not on Fargate."""
+BALANCERS = "load-balancers"
+"""Its `loadBalancers` as JSON, since a command that changes one must repeat the others."""
 AT_ZERO = "scaled to zero"
 DEREGISTERED = Gone(how="deregistered")
 
-RUNS_AS = Reference("TaskRoleArn|ExecutionRoleArn", ROLE, slot=DEFINITION)
-
-Pins = Mapping[str, Collection[str]]
-"""The digests that a deployment resolved, by container."""
-
+_OF_A_BALANCER = ("targetGroupArn", "loadBalancerName", "containerName", "containerPort")
+_OF_ITS_ALTERNATE = ("alternateTargetGroupArn", "productionListenerRule", "testListenerRule", "roleArn")
 _REVISION = " revision "
 _TASK_DEFINITION = re.compile(r"(?:arn:.*:task-definition/)?([\w-]{1,255}(?::[0-9]{1,24})?)", re.ASCII)
 
@@ -90,22 +84,24 @@ def runs_tasks(task_set: dict[str, Any]) -> bool:
     return task_set.get("status") != "DRAINING" and fields.dig(task_set, "scale", "value") != 0
 
 
-def definition_refs(near: str, definition: dict[str, Any], pins: Pins | None = None) -> tuple[Ref, ...]:
-    """Only an image whose digest the definition gives binds: no forced deployment can leave that one."""
-    written = {ref.arn for ref in _images(definition, {}) if "@" in ref.arn}
-    found = (*refs([RUNS_AS], definition, near), *_images(definition, pins or {}))
-    containers = paths.every(definition, "ContainerDefinitions[]")
-    needed = (ref for container in containers for ref in needs.to_start(container, Arn.parse(near)))
-    return tuple(dict.fromkeys((*(replace(ref, binds=ref.arn in written) for ref in found), *needed)))
+def settings(service: object) -> list[Set]:
+    """The slots that only word or weigh a harm, as far as a request, a reply or a plan gives them."""
+    said = []
+    if places := paths.texts(service, "LaunchType|CapacityProviderStrategy.CapacityProvider"):
+        is_on_ec2 = {"FARGATE", "FARGATE_SPOT", "MANAGED_INSTANCES"}.isdisjoint(places)
+        said.append(Set(ON_EC2, "yes" if is_on_ec2 else None))
+    if paths.mentions(service, "LoadBalancers|LoadBalancer"):
+        balancers = [_balancer(each) for each in paths.every(service, "LoadBalancers[]|LoadBalancer[]")]
+        said.append(Set(BALANCERS, json.dumps(balancers) if balancers else None))
+    return said
 
 
-def _images(definition: dict[str, Any], pins: Pins) -> Iterator[Ref]:
-    for container in paths.every(definition, "ContainerDefinitions[]"):
-        image = paths.text(container, "Image")
-        if paths.text(container, "VersionConsistency") == "disabled":
-            # Each task resolves the tag anew, so no digest that it once had is still needed.
-            yield from (ref for ref in image_refs(image) if "@" in ref.arn)
-        elif digests := pins.get(paths.text(container, "Name") or ""):
-            yield from (ref for digest in digests for ref in image_refs(image, pinned=digest))
-        else:
-            yield from image_refs(image)
+def _balancer(given: object) -> dict[str, Any]:
+    """As UpdateService takes it."""
+    alternate = _picked(paths.first(given, "AdvancedConfiguration"), _OF_ITS_ALTERNATE)
+    return _picked(given, _OF_A_BALANCER) | ({"advancedConfiguration": alternate} if alternate else {})
+
+
+def _picked(given: object, names: tuple[str, ...]) -> dict[str, Any]:
+    found = {name: fields.number(paths.first(given, name)) or paths.text(given, name) for name in names}
+    return {name: value for name, value in found.items() if value}
