@@ -1,8 +1,9 @@
 """The bytes and the text of what a user hands to the check."""
 
-import codecs
 import sys
 from pathlib import Path
+
+import webencodings
 
 from guardian.model.errors import GuardianError
 
@@ -22,5 +23,4 @@ def read_bytes(path: Path) -> bytes:
 
 def as_text(raw: bytes) -> str:
     """PowerShell's `>` writes UTF-16. A byte of another code page can be in a description, but in no ARN."""
-    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return raw.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    return str(webencodings.decode(raw, "utf-8", errors="replace")[0])

@@ -77,7 +77,8 @@ class Sources:
             trails.append(read_paths(local, wanted, since=self.since, **how))
             if buckets or self.history is not None:
                 from guardian.aws import BotoAws
-                from guardian.trail.remote import read_history, read_s3
+                from guardian.trail.bucket import read_s3
+                from guardian.trail.history import read_history
 
                 aws = BotoAws(region=settings.home_region)
                 trails += [read_s3(aws, aws.region, url, wanted, since=self.since, **how) for url in buckets]

@@ -12,10 +12,12 @@ from typing import IO, Any, Self
 from guardian.trail import limits
 from guardian.trail.layout import is_log_name
 from guardian.trail.limits import FileRefused
-from guardian.trail.unpacking import Allowance
+from guardian.trail.text import BLOCK
+from guardian.trail.unpacking import Allowance, Stream
 
 Member = tuple[str, Iterator[bytes]]
 
+_EXTENDED_HEADERS = (b"x", b"X", b"g", b"L", b"K")  # pax's, and GNU's long name and link
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 
@@ -52,7 +54,7 @@ def _unzipped(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[byte
 
 def _in_tar(chunks: Iterator[bytes]) -> Iterator[Member]:
     try:
-        stream = io.BufferedReader(_Stream(chunks))
+        stream = io.BufferedReader(Stream(chunks))
         with tarfile.open(mode="r|", fileobj=stream, tarinfo=_Header, ignore_zeros=True) as archive:
             for entry in archive:
                 name = entry.name.encode(errors="replace").decode()
@@ -68,7 +70,7 @@ def _in_tar(chunks: Iterator[bytes]) -> Iterator[Member]:
 
 def _read(file: IO[bytes]) -> Iterator[bytes]:
     try:
-        yield from iter(partial(file.read, limits.MB), b"")
+        yield from iter(partial(file.read, BLOCK), b"")
     except tarfile.TarError:
         raise FileRefused("is cut short in its archive.") from None
 
@@ -82,17 +84,11 @@ class _Header(tarfile.TarInfo):
         except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError) as error:  # type: ignore[attr-defined]
             raise tarfile.ReadError from error
 
-
-class _Stream(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It would read an extended header whole, whatever its size."""
+        if self.type in _EXTENDED_HEADERS and not 0 <= self.size <= limits.TAR_HEADER_SIZE:
+            raise FileRefused(
+                f"has a tar header of over {limits.TAR_HEADER_SIZE // 1024} KB, the limit for a name and "
+                "its attributes, so the rest was not read."
+            )
+        return super()._proc_member(archive)  # type: ignore[misc]

@@ -50,7 +50,8 @@ class AthenaRun:
         self._aws, self._region, self._scope = aws, region, scope
         self._database = f"guardian_replay_{os.urandom(6).hex()}"
         self._results = Bucket(aws, region, f"{results.removesuffix('/')}/{self._database}/", scope)
-        self._workgroup = {"WorkGroup": workgroup} if workgroup else {}
+        output = {"OutputLocation": self._results.url(f"{self._results.prefix}queries/")}
+        self._options = {"WorkGroup": workgroup or "primary", "ResultConfiguration": output}
         self._trail = Bucket(aws, region, url, scope)
         self._tally = Tally("Athena's results", scope)
         self.survey = survey(self._trail, self._database)
@@ -73,6 +74,7 @@ class AthenaRun:
             self._trail.unread.append(f"{self._trail.url(self._trail.prefix)} was not read in full: {error}")
         finally:
             self._clean_up(say)
+        self._tally.regions.update(*(table.regions for table in self.survey.tables))
         unloaded = msgspec.structs.replace(self._tally.trail(), files=files)
         return merge([unloaded, self._trail.read(list(dict.fromkeys(keys)))])
 
@@ -129,11 +131,7 @@ class AthenaRun:
 
     def _execute(self, statement: str) -> None:
         """Raises AwsError unless it succeeds."""
-        output = {"OutputLocation": self._results.url(f"{self._results.prefix}queries/")}
-        started = self._call(
-            "StartQueryExecution", QueryString=statement, ResultConfiguration=output, **self._workgroup
-        )
-        query, pause = {"QueryExecutionId": started["QueryExecutionId"]}, 0.1
+        query, pause = {"QueryExecutionId": self._start(statement)}, 0.1
         try:
             while True:
                 status = self._call("GetQueryExecution", **query)["QueryExecution"]["Status"]
@@ -146,6 +144,16 @@ class AthenaRun:
             raise
         if status["State"] != "SUCCEEDED":
             raise AwsError("Athena", status["State"], status.get("StateChangeReason") or "It gave no reason.")
+
+    def _start(self, statement: str) -> str:
+        try:
+            started = self._call("StartQueryExecution", QueryString=statement, **self._options)
+        except AwsError as error:
+            # A workgroup with managed results refuses an output location. UNLOAD names its own all the same.
+            if "ManagedQueryResults" in error.message and self._options.pop("ResultConfiguration", None):
+                return self._start(statement)
+            raise
+        return str(started["QueryExecutionId"])
 
     def _call(self, operation: str, **params: Any) -> dict[str, Any]:
         return self._aws.call("athena", self._region, operation, **params)

@@ -71,7 +71,7 @@ def unload(table: Table, scope: Scope, *, to: str, latest: float, without: Seque
 
     A record that lacks a name or a credible time is kept too, so that the replay names it.
     """
-    calls = sorted(f"{service}:{name}" for service, name in scope.wanted if " " not in name)
+    calls = sorted(f"{service}:{name}".lower() for service, name in scope.wanted if " " not in name)
     where = f'\n    WHERE "$path" NOT IN ({_texts(without)})' if without else ""
     records = _by_record(table.name, where) if table.by_record else _by_file(table.name, where)
     return rf"""UNLOAD (
@@ -79,8 +79,8 @@ def unload(table: Table, scope: Scope, *, to: str, latest: float, without: Seque
   named AS (
     SELECT path, position, record, time, is_damaged,
       is_record AND coalesce(time >= {_text(iso(scope.since or 0))}, true) AS is_recent,
-      regexp_replace(source, '\.amazonaws\..*', '') || ':'
-        || regexp_replace(name, {_text(API_VERSION.pattern)}, '') AS operation
+      regexp_replace(lower(source), '\.amazonaws\..*', '') || ':'
+        || regexp_replace(lower(name), {_text(API_VERSION.pattern)}, '') AS operation
     FROM records
   ),
   judged AS (

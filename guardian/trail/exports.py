@@ -20,6 +20,9 @@ NO_EVENT: Found = {}
 """Stands for a part of an export that rightly holds none: a header, an empty page, or a heartbeat."""
 NOT_A_RECORD = "it has no usable eventName, and holds no record that has"
 
+ABOUT_THE_QUERY = ("statistics", "status", "QueryStatus", "timed_out")
+"""The members of a reply that say whether its records are all there."""
+
 _PAGES = frozenset({"records", "events", "logevents", "results", "rows", "hits", "messages", "data"})
 _LIKE_A_RECORD = re.compile(r'(?i)"event_?(?:version|name)\\*"|\bevent_?name\s*=')
 _BASE64 = re.compile(r"(?:H4sI|eyJ|ew[o0])[A-Za-z0-9+/]+=*")  # gzip, `{"`, or `{` and a line break
@@ -127,8 +130,9 @@ class Finder:
         each = [self.events_in(item) for item in items]
         if any(event is not NO_EVENT for found in each for event in found):
             # In a list of records, an item that holds none is a record lost.
+            are_objects = any(isinstance(item, dict) for item in items)
             for item, found in zip(items, each, strict=True):
-                if item and isinstance(item, dict | list) and not found:
+                if item and (are_objects or isinstance(item, list)) and not found:
                     found.append(BadRecord(NOT_A_RECORD))
         return [event for found in each for event in found]
 
@@ -173,11 +177,6 @@ def is_plain(record: dict[str, Any]) -> bool:
     )
 
 
-def end_of_value(text: str, start: int = 0) -> int:
-    """Where the JSON value that starts there ends, which msgspec cannot say. Raises JSONDecodeError."""
-    return _DECODER.raw_decode(text, start)[1]
-
-
 def _json_in(text: str) -> Iterator[object]:
     """A log line has words around its object, and a Firehose record may have several. Raises ValueError."""
     try:
@@ -185,7 +184,7 @@ def _json_in(text: str) -> Iterator[object]:
     except ValueError:
         end = 0
         while (start := text.find("{", end)) >= 0:
-            end = end_of_value(text, start)
+            end = _DECODER.raw_decode(text, start)[1]  # msgspec cannot say where a value ends.
             yield msgspec.json.decode(text[start:end])
 
 

@@ -1,4 +1,4 @@
-"""The quick way through sound records: it decodes four fields of a record, and the rest if wanted."""
+"""The quick way through sound records: it decodes five fields of a record, and the rest if wanted."""
 
 from datetime import datetime
 from itertools import compress
@@ -25,6 +25,7 @@ class _Head(Struct, rename="camel", gc=False):
     event_source: str
     event_name: str
     event_category: str | None = None
+    aws_region: str = ""
 
 
 class _Recipient(Struct, rename="camel", gc=False):
@@ -32,14 +33,13 @@ class _Recipient(Struct, rename="camel", gc=False):
 
 
 _decode_recipient = msgspec.json.Decoder(_Recipient).decode
-_decode_log = msgspec.json.Decoder(_Log).decode
-_decode_list = msgspec.json.Decoder(list[Raw]).decode
+_decode_logs = msgspec.json.Decoder(_Log).decode_lines
 _decode_lines = msgspec.json.Decoder(Raw).decode_lines
 _decode_head = msgspec.json.Decoder(_Head).decode
 
 
 def read_sound_log(data: bytes, tally: Tally, allowance: Allowance) -> bool:
-    """False if anything is out of the ordinary. The scanner then says what, with a new tally."""
+    """False if anything is out of the ordinary. The slow way then says what, with a new tally."""
     try:
         if is_packed := data.startswith(GZIP_MAGIC):
             member = isal_zlib.decompressobj(GZIP_WINDOW)
@@ -48,24 +48,32 @@ def read_sound_log(data: bytes, tally: Tally, allowance: Allowance) -> bool:
                 return False
         if not data.isascii():
             data.decode()  # msgspec does not check the fields that it skips
-        records = _decode_log(data).records
+        records = _in_logs(data)
         allowance.spend(len(data) if is_packed else 0)
         return _add(records, tally)
     except (isal_zlib.IsalError, ValueError, RecursionError, BadRecord):  # type: ignore[misc]
         return False
 
 
-def read_sound_run(run: str, tally: Tally) -> int:
-    """Take records that are parted by commas or by white space. Returns how many, or 0 to leave them all."""
+def read_sound_block(block: str, tally: Tally) -> bool:
+    """Takes whole records, or whole log files. False leaves them all."""
     try:
-        data = run.rstrip(" \t\r\n").encode()
-        records = _decode_list(b"[%b]" % data[:-1]) if data.endswith(b",") else _decode_lines(data)
-        if not _add(records, tally):
-            return 0
+        if block.startswith('{"Records"'):
+            records = _in_logs(block.encode())
+        elif len(block) <= limits.DECODED_AT_ONCE:
+            records = _decode_lines(block.encode())
+        else:
+            return False
+        if not (records and _add(records, tally)):
+            return False
     except (ValueError, RecursionError, BadRecord):
-        return 0  # A call that was kept by then is not kept twice, and nothing was counted.
+        return False  # A call that was kept by then is not kept twice, and nothing was counted.
     tally.recognized += len(records)
-    return len(records)
+    return True
+
+
+def _in_logs(data: bytes) -> list[Raw]:
+    return [record for log in _decode_logs(data) for record in log.records]
 
 
 def _add(records: list[Raw], tally: Tally) -> bool:
@@ -74,12 +82,12 @@ def _add(records: list[Raw], tally: Tally) -> bool:
     if not records:
         return True
     heads = list(map(_decode_head, records))
-    kinds = {(head.event_source, head.event_name, head.event_category) for head in heads}
+    kinds = {(head.event_source, head.event_name, head.event_category, head.aws_region) for head in heads}
     first, last = _span(heads)
     if (
         not EARLIEST <= first <= last <= tally.latest
         or max(map(len, records)) > limits.RECORD_SIZE
-        or not all(_is_call(*kind) for kind in kinds)
+        or not all(_is_call(source, name, category) for source, name, category, _ in kinds)
     ):
         return False
     if last < tally.since:
@@ -89,8 +97,9 @@ def _add(records: list[Raw], tally: Tally) -> bool:
         return _add(list(compress(records, recent)), tally)
 
     sources: dict[str, set[str]] = {}
-    for source, name, _ in kinds:
-        if (service_of(source), operation_of(name)) in tally.wanted:
+    for source, name, _, region in kinds:
+        tally.regions.add(region)
+        if tally.wants(service_of(source), operation_of(name)):
             sources.setdefault(name, set()).add(source)
     for head, record in zip(heads, records, strict=True):
         if head.event_name in sources and head.event_source in sources[head.event_name]:

@@ -19,10 +19,10 @@ LATEST = epoch("2200-01-01")
 PARAMETERS = ("requestParameters", "responseElements", "serviceEventDetails")
 SUMMARY_CATEGORIES = ("Insight", "Aggregated")
 
-API_VERSION = re.compile(r"\d{8}(v\d+)?$")
+API_VERSION = re.compile(r"\d{8}([vV]\d+)?$")
 _ACCOUNT = re.compile(r"[0-9]{12}")
-_NO_ERROR = (None, "success", *NULLS)
-"""Splunk's add-on for AWS gives every call that worked the `errorCode` "success"."""
+_NO_ERROR = frozenset({"success", "false", *map(str.lower, NULLS)})
+"""Splunk's add-on for AWS gives every call that worked the `errorCode` "success". Others fill in `false`."""
 _LOST_CASE = re.compile(r"[a-z_]{3,}(name|arn|url|id|identifier|definition|count|deployment)")
 _REGION = re.compile(r"[a-z]{2,8}(-[a-z]{1,16}){1,3}-[0-9]{1,2}")
 
@@ -37,6 +37,7 @@ class Heading(NamedTuple):
     service: str
     name: str
     at: float
+    region: str
 
 
 def parse_event(event: object) -> Call:
@@ -153,12 +154,15 @@ def _record_heading(record: dict[str, Any], envelope: dict[str, Any]) -> Heading
         name=operation_of(_required("eventName", record.get("eventName"))),
         service=service_of(_required("eventSource", record.get("eventSource"), envelope.get("source"))),
         at=_time("eventTime", record.get("eventTime"), envelope.get("time")),
+        region=text(record.get("awsRegion")) or text(envelope.get("region")) or "",
     )
 
 
 def _state_heading(event: dict[str, Any]) -> Heading:
     service = service_of(_required("source", event.get("source")))
-    return Heading(service, event["detail-type"], _time("time", event.get("time")))
+    return Heading(
+        service, event["detail-type"], _time("time", event.get("time")), text(event.get("region")) or ""
+    )
 
 
 def _looked_up(record: object) -> dict[str, Any]:
@@ -173,7 +177,7 @@ def _looked_up(record: object) -> dict[str, Any]:
 
 
 def _from_record(record: dict[str, Any], envelope: dict[str, Any]) -> Call:
-    service, name, at = _record_heading(record, envelope)
+    service, name, at, _ = _record_heading(record, envelope)
     return Call(
         at=at,
         service=service,
@@ -196,7 +200,7 @@ def _accounts(record: dict[str, Any], envelope: dict[str, Any]) -> tuple[Any, ..
 
 
 def _from_state_event(event: dict[str, Any]) -> Call:
-    service, name, at = _state_heading(event)
+    service, name, at, _ = _state_heading(event)
     return Call(
         at=at,
         service=service,
@@ -253,7 +257,7 @@ def _arns(resources: object) -> tuple[str, ...]:
 def _error(record: dict[str, Any]) -> str | None:
     """Any sign of failure counts: a failed delete that is read as done is a false alarm."""
     code = record.get("errorCode")
-    if code in _NO_ERROR and (record.get("errorMessage") or None) in _NO_ERROR:
+    if all(str(sign).lower() in _NO_ERROR for sign in (code, record.get("errorMessage") or None)):
         return None
     return text(code) or "UnknownError"
 

@@ -7,13 +7,13 @@ from itertools import chain
 from msgspec.structs import replace
 
 from guardian.trail import limits, tables
+from guardian.trail.json_lines import read_json
 from guardian.trail.limits import FileRefused
 from guardian.trail.logfile import read_sound_log
-from guardian.trail.scanner import Scanner
 from guardian.trail.tally import Tally
+from guardian.trail.text import in_blocks, text_of
 from guardian.trail.trail import Scope, Trail, merge
-from guardian.trail.unpacking import Allowance, text_of, unpacked
-from guardian.trail.window import Window
+from guardian.trail.unpacking import Allowance, unpacked
 
 CHUNK = 16 * limits.MB
 """How much to read at a time. A log file that fits in the first chunk is read the quick way."""
@@ -45,7 +45,7 @@ def _read(source: str, chunks: Iterator[bytes], scope: Scope, allowance: Allowan
     except FileRefused as refusal:
         return Trail(files=1, problems=(f"{source} {refusal}",))
     if not _ZIP_OR_TAR.match(head):
-        return _scan(Window(text_of(head, chunks)), Tally(source, scope), closing)
+        return _scan(in_blocks(text_of(chunks, closing.append)), Tally(source, scope), closing)
 
     from guardian.trail.archives import members  # zipfile and tarfile take 10 ms to import
 
@@ -64,20 +64,20 @@ def _read(source: str, chunks: Iterator[bytes], scope: Scope, allowance: Allowan
     return merge([*trails, Trail(problems=tuple(f"{source} {fault}" for fault in dict.fromkeys(closing)))])
 
 
-def _scan(window: Window, tally: Tally, faults: list[str]) -> Trail:
-    """`faults` grows as the window is filled."""
+def _scan(blocks: Iterator[str], tally: Tally, faults: list[str]) -> Trail:
+    """`faults` grows as the blocks are read."""
     source = tally.source
-    window.fill()
-    start = window.text[: 64 * 1024]
+    start = next(blocks)
+    blocks, start = chain([start], blocks), start[: 64 * 1024]
     is_json = _JSON_START.match(start)
     is_table = not is_json and tables.is_table(start)
     if is_table and tables.lacks_parameters(start):
         return Trail(files=1, problems=(f"{source} is a CSV export. {_WHY_NOT_CSV} {_INSTEAD}",))
     try:
         if is_table:
-            tables.read_table(window, start, tally)
+            tables.read_table(blocks, start, tally)
         else:
-            Scanner(window, tally).run()
+            read_json(blocks, tally)
     except FileRefused as refusal:
         faults.append(str(refusal))
     closing = [f"{source} {fault}" for fault in dict.fromkeys(faults)]
@@ -85,6 +85,7 @@ def _scan(window: Window, tally: Tally, faults: list[str]) -> Trail:
     if tally.recognized or not (trail.problems or tally.has_passed_over):
         return trail
     # A list of every line that is wrong would bury the point: this is another kind of file.
-    first = trail.problems[:1] if is_json or is_table else ()
-    verdict = () if closing else (f"{source} holds no CloudTrail records. {_INSTEAD}",)
-    return replace(trail, problems=tuple(dict.fromkeys((*first, *closing, *verdict))))
+    verdict = f"{source} holds no CloudTrail records. {_INSTEAD}"
+    if not (is_json or is_table):
+        return replace(trail, problems=(*closing[:1], verdict))
+    return replace(trail, problems=tuple(dict.fromkeys((*trail.problems[:1], *(closing or [verdict])))))

@@ -14,6 +14,8 @@ from guardian.trail.bucket import THREADS, Bucket
 
 _REGION_FOLDER = re.compile(r"(?s)(.*/|)(\d{12})/CloudTrail/([a-z]+(?:-[a-z]+)+-\d+)/")
 _DATED = re.compile(r"(\d{4}/\d\d/\d\d)/(?:.*_(\d{8}T\d{4}Z)_)?")
+_MOST_PARTITIONS = 900_000
+"""Athena refuses a scan of over a million. The rest leaves room for days that begin during the run."""
 _DOLLARS_A_BYTE = 5 / (1 << 40)
 _DOLLARS_A_GET = 0.0004 / 1000
 _DOLLARS_A_LIST = 0.005 / 1000
@@ -28,7 +30,7 @@ class _Sample(NamedTuple):
 @dataclass(frozen=True)
 class SourceSurvey:
     tables: list[Table]
-    """One for each folder of accounts. A trail that became an organization's has two."""
+    """Each is one scan. A trail that became an organization's has two folders of accounts, and so two."""
     strays: list[str]
     """Keys outside CloudTrail's layout, which no table covers."""
     files: int
@@ -36,7 +38,7 @@ class SourceSurvey:
 
     @property
     def estimate(self) -> str:
-        days = [(time.time() - _start(table.first_day)) // DAY + 1 for table in self.tables]
+        days = [_days_since(table.first_day) for table in self.tables]
         folders = sum(len(t.accounts) * len(t.regions) * n for t, n in zip(self.tables, days, strict=True))
         scan, requests = self.size * _DOLLARS_A_BYTE, self.files * _DOLLARS_A_GET + folders * _DOLLARS_A_LIST
         accounts = len({account for table in self.tables for account in table.accounts})
@@ -70,10 +72,13 @@ def survey(bucket: Bucket, database: str) -> SourceSurvey:
             f"{bucket.url(bucket.prefix)} has no log files of those accounts and days in folders like "
             "ACCOUNT/CloudTrail/REGION/. For Athena, name a folder above the days, such as AWSLogs/."
         )
-    tables = []
-    for number, (root, folders) in enumerate(by_root.items(), 1):
+    tables: list[Table] = []
+    for root, folders in by_root.items():
         accounts, regions, days = (sorted(set(each)) for each in zip(*folders, strict=True))
-        tables.append(Table(f"{database}.trail_{number}", bucket.url(root), accounts, regions, days[0]))
+        at_once = max(_MOST_PARTITIONS // (len(regions) * _days_since(days[0])), 1)
+        for start in range(0, len(accounts), at_once):
+            name = f"{database}.trail_{len(tables) + 1}"
+            tables.append(Table(name, bucket.url(root), accounts[start : start + at_once], regions, days[0]))
     return SourceSurvey(tables, strays, round(sum(s.files for s in samples)), sum(s.size for s in samples))
 
 
@@ -95,6 +100,10 @@ def _sample(bucket: Bucket, folder: str) -> _Sample:
         )
         scale = max((time.time() - first) / ((last - first) or DAY), 1)
     return _Sample(len(files) * scale, sum(size for _, size in files) * scale, files[0][0][1])
+
+
+def _days_since(day: str) -> int:
+    return max(int((time.time() - _start(day)) // DAY), 0) + 1
 
 
 def _start(day: str) -> float:

@@ -3,7 +3,10 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from guardian.model.calls import Call
 from guardian.model.times import HOUR, iso
@@ -11,7 +14,7 @@ from guardian.trail import limits
 from guardian.trail.exports import NO_EVENT, NOT_A_RECORD, Finder, Found
 from guardian.trail.fields import mapping
 from guardian.trail.records import BadRecord, heading_of, parse_event, recipient_of, why_incomplete
-from guardian.trail.trail import MOST_CALLS_HELD, Scope, Trail
+from guardian.trail.trail import MOST_CALLS_HELD, Scope, Trail, Wanted
 
 _CLOCK_SKEW = HOUR
 
@@ -24,6 +27,8 @@ class Tally:
     def __init__(self, source: str, scope: Scope) -> None:
         self.source = source
         self.wanted, self.accounts, self._sink = scope.wanted, scope.accounts, scope.sink
+        self.regions: set[str] = set()
+        self._spellings = _by_lower_case(scope.wanted)
         self.since = -math.inf if scope.since is None else scope.since
         self.latest = time.time() + _CLOCK_SKEW
         """A later record would end every settling period, and set a `--db` file's clock for good."""
@@ -37,13 +42,11 @@ class Tally:
         self._by_id: dict[str, Call] = {}
         self._problems: list[str] = []
         self._unnamed = 0
+        self._recognized_before = self._barren_size = self._barren_values = 0
         self._is_digest = False
 
-    def add(self, value: object, place: str | None, *, is_optional: bool = False) -> bool:
-        """Take the events in a JSON value or a table's row, and say if it had any.
-
-        Without a place, no fault is named.
-        """
+    def add(self, value: object, place: str, *, is_optional: bool = False) -> bool:
+        """Take the events in a JSON value or a table's row, and say if it had any."""
         is_digest = isinstance(value, dict) and ("digestStartTime" in value or "digestS3Object" in value)
         self._is_digest |= is_digest
         try:
@@ -56,9 +59,12 @@ class Tally:
             try:
                 self._add_event(event)
             except BadRecord as error:
-                if place:
-                    self.skipped(f"{place}, item {number}" if len(found) > 1 else place, error)
+                self.skipped(f"{place}, item {number}" if len(found) > 1 else place, error)
         return self.recognized > before or NO_EVENT in found
+
+    def wants(self, service: str, name: str) -> bool:
+        """In any case: a log pipeline may have made `deleterole` of `DeleteRole`."""
+        return (service, name.lower()) in self._spellings
 
     def keep(self, event: object) -> None:
         """Raises BadRecord."""
@@ -69,6 +75,7 @@ class Tally:
             if mapping(event).keys().isdisjoint(("requestParameters", "detail", "CloudTrailEvent")):
                 raise BadRecord("it has no requestParameters. Export the whole record") from None
             raise
+        call = replace(call, name=self._spellings.get((call.service, call.name.lower()), call.name))
         if _is_too_deep(call.request, call.response):
             raise BadRecord(limits.TOO_DEEP)
         earlier = self._by_id.get(call.id)
@@ -93,11 +100,18 @@ class Tally:
             f"{self.source}, {place}: {'' if isinstance(cause, Incomplete) else 'skipped, as '}{cause}."
         )
 
-    def bad_bytes(self, place: str) -> None:
-        self.problem(
-            f"{self.source}, {place}: it has bytes that are not valid UTF-8 or UTF-16. "
-            "They were read as U+FFFD."
-        )
+    def searched(self, text: str) -> None:
+        """Is told of all text once it is read. Raises FileRefused if records have stopped coming."""
+        if self.recognized > self._recognized_before:
+            self._recognized_before, self._barren_size, self._barren_values = self.recognized, 0, 0
+            return
+        self._barren_size += len(text)
+        self._barren_values += sum(map(text.count, '\n\r,{["'))
+        if self._barren_size > limits.BARREN_SIZE or self._barren_values > limits.BARREN_VALUES:
+            raise limits.FileRefused(
+                f"has too long a stretch without a record (the limit is {limits.BARREN_SIZE >> 20} MB, "
+                f"or {limits.BARREN_VALUES:,} lines and values), so the rest was not read."
+            )
 
     def problem(self, sentence: str) -> None:
         if len(self._problems) < limits.PROBLEMS_NAMED:
@@ -116,6 +130,7 @@ class Tally:
             files=0 if self._is_digest and not self._records else 1,
             first=self._first if self._records else None,
             last=self._last if self._records else None,
+            regions=frozenset(self.regions),
             problems=(*self._problems, *more, *closing),
         )
 
@@ -139,8 +154,14 @@ class Tally:
         if heading.at > self.latest:
             raise BadRecord(f"it is dated {iso(heading.at)}, which is in the future")
         self.count(1, heading.at, heading.at)
-        if (heading.service, heading.name) in self.wanted:
+        self.regions.add(heading.region)
+        if self.wants(heading.service, heading.name):
             self.keep(event)
+
+
+@cache
+def _by_lower_case(wanted: Wanted) -> dict[tuple[str, str], str]:
+    return {(service, name.lower()): name for service, name in wanted}
 
 
 def _is_too_deep(*values: dict[str, Any]) -> bool:

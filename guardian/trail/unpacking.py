@@ -1,33 +1,47 @@
-"""Bytes to text, a piece at a time: undoes gzip, and finds the encoding."""
+"""Undoes gzip, a piece at a time, and bounds what a file may unpack to."""
 
-import codecs
-import json
+import gzip
+import io
 import re
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
+from typing import Any
 
 from guardian.trail import limits
 from guardian.trail.limits import FileRefused
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 GZIP_WINDOW = 16 + zlib.MAX_WBITS
-BAD_BYTE = "\udcff"
-"""Stands for bytes that are not text. Unlike U+FFFD, no sound input can hold it."""
 
-_PIECE = 16 * 1024  # deflate can make it a thousand times larger
+_PIECE = 16 * 1024
 _LAYERS = 3
-_DAMAGED_MEMBERS = 100
 _OTHER_FORMATS = {
     rb"BZh\d": "is packed with bzip2. Unpack it, and replay what it holds.",
     rb"\xfd7zXZ": "is packed with xz. Unpack it, and replay what it holds.",
     rb"\x28\xb5\x2f\xfd": "is packed with zstd. Unpack it, and replay what it holds.",
     rb"7z\xbc\xaf": "is a 7z archive. Unpack it, and replay what it holds.",
     rb"PAR1|ORC|Obj\x01": "is Parquet, ORC or Avro. Export it as JSON: in Athena, with format = 'JSON'.",
+    rb"(?:[^\0]\0){8}|(?:\0[^\0]){8}": "is UTF-16 without a byte order mark. Save it as UTF-8.",
 }
 
-codecs.register_error("guardian.mark", lambda error: (BAD_BYTE, getattr(error, "end")))  # noqa: B009
+
+class Stream(io.RawIOBase):
+    """Chunks, as the file that gzip and tarfile want."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
 
 
 class Allowance:
@@ -65,7 +79,7 @@ class Allowance:
 def unpacked(
     chunks: Iterator[bytes], allowance: Allowance, damaged: Callable[[str], None]
 ) -> tuple[bytes, Iterator[bytes]]:
-    """Its first bytes, and all that can be saved. `damaged` gets words that go on from the file's name."""
+    """Its first bytes, and all up to any damage. `damaged` gets words that go on from the file's name."""
     head, chunks = _peek(chunks)
     for _ in range(_LAYERS):
         if head.startswith(GZIP_MAGIC):
@@ -76,10 +90,6 @@ def unpacked(
     return head, chunks
 
 
-def text_of(head: bytes, chunks: Iterator[bytes]) -> Iterator[str]:
-    return codecs.iterdecode(chunks, json.detect_encoding(head), "guardian.mark")
-
-
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     head = b""
     while len(head) < 512 and (chunk := next(chunks, None)) is not None:
@@ -88,53 +98,10 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 
 def _gunzip(chunks: Iterator[bytes], damaged: Callable[[str], None]) -> Iterator[bytes]:
-    pieces = (chunk[at : at + _PIECE] for chunk in chunks for at in range(0, len(chunk), _PIECE))
-    pending, faults = b"", 0
-    while pending := _next_start(pending, pieces):
-        pending, fault = yield from _member(pending, pieces)
-        if fault:
-            damaged(fault)
-            faults += 1
-            if faults == _DAMAGED_MEMBERS:
-                raise FileRefused(f"has {faults} damaged gzip members, so the rest was not read.")
-            pending = _next_magic(pending, pieces)
-
-
-def _next_start(pending: bytes, pieces: Iterator[bytes]) -> bytes:
-    """Passes over the padding that some tools put after a member."""
-    return next(filter(None, (piece.lstrip(b"\0\r\n") for piece in chain([pending], pieces))), b"")
-
-
-def _next_magic(pending: bytes, pieces: Iterator[bytes]) -> bytes:
-    while (start := pending.find(GZIP_MAGIC)) < 0:
-        if not (piece := next(pieces, b"")):
-            return b""
-        pending = pending[-2:] + piece
-    return pending[start:]
-
-
-def _member(first: bytes, pieces: Iterator[bytes]) -> Generator[bytes, None, tuple[bytes, str | None]]:
-    """Returns the bytes in which the next member may start, and the fault if there was one."""
-    member = zlib.decompressobj(GZIP_WINDOW)
-    # A member that was cut short reads on into the next, whose start is then among the latest bytes.
-    latest = b""
-    for piece in chain([first], pieces):
-        latest = latest[-4 * _PIECE :] + piece
-        before = member.copy()
-        try:
-            yield member.decompress(piece)
-        except zlib.error:
-            yield _up_to_fault(before.decompress, piece)
-            return latest[1:], "has damaged gzip data. Records near the damage may be lost or wrong."
-        if member.eof:
-            return member.unused_data, None
-    return latest[1:], "is cut short: its gzip data ends early."
-
-
-def _up_to_fault(decompress: Callable[[bytes], bytes], piece: bytes) -> bytes:
-    """A call that fails drops its output, so go over the piece again by single bytes."""
-    saved = bytearray()
-    with suppress(zlib.error):
-        for at in range(len(piece)):
-            saved += decompress(piece[at : at + 1])
-    return bytes(saved)
+    try:
+        with gzip.GzipFile(fileobj=io.BufferedReader(Stream(chunks))) as file:
+            yield from iter(partial(file.read1, _PIECE), b"")
+    except EOFError:
+        damaged("is cut short: its gzip data ends early.")
+    except (gzip.BadGzipFile, zlib.error):
+        damaged("has damaged gzip data, so the rest was not read. Records near the damage may be wrong.")

@@ -95,6 +95,22 @@ def test_it_replays_what_was_unloaded_and_cleans_up(guardian, account):
     account.assert_clean()
 
 
+def test_a_workgroup_with_managed_results_serves_too(guardian, account):
+    account.shim.athena.has_managed_results = True
+    result, rules, _ = report(guardian, "--workgroup", "managed")
+    assert (result.status, rules, len(account.verbs)) == (0, ["deleted-in-use"], 4)
+    account.assert_clean()
+
+
+def test_more_partitions_than_athena_takes_are_scanned_in_parts(guardian, account, monkeypatch):
+    monkeypatch.setattr("guardian.trail.survey._MOST_PARTITIONS", 2 * 11)
+    for other in ("444455556666", "777788889999"):
+        account.put(key("a.json.gz", other, days_ago=10), b"")
+    printed = guardian(*COMMAND, "--print-sql").out
+    assert re.findall(r"account.values' = '(.*)'", printed) == [f"{ACCOUNT},444455556666", "777788889999"]
+    assert len(set(re.findall(r"\) TO '(.*?)'", printed))) == 2
+
+
 def test_it_says_the_cost_and_runs_nothing_without_consent(guardian, account, monkeypatch):
     result = guardian(*COMMAND)
     assert (result.status, account.verbs) == (2, [])
@@ -134,7 +150,9 @@ def test_print_sql_shows_statements_derived_from_the_services_and_runs_none(guar
     assert f"'projection.account.values' = '{ACCOUNT},444455556666'" in result.out
     assert f"'s3://trail/{ROOT}${{account}}/CloudTrail/${{region}}/${{day}}'" in result.out
     wanted = services.enabled({"sagemaker": False}).wanted
-    assert set(re.findall(r"'([\w-]+):(\w+)'", result.out)) == {call for call in wanted if " " not in call[1]}
+    assert set(re.findall(r"'([\w-]+):(\w+)'", result.out)) == {
+        (s, n.lower()) for s, n in wanted if " " not in n
+    }
 
 
 def test_a_file_over_the_row_limit_falls_back_on_the_format_of_aws(guardian, account):

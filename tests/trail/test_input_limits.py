@@ -4,6 +4,7 @@ import gzip
 import json
 import subprocess
 import sys
+import tarfile
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_a_gzip_bomb_is_refused_and_what_came_before_is_kept(read_capped, filler
         gzip.compress(lines([record(number) for number in range(2)])) + ten_gigabytes
     )
     assert calls == ["id-0", "id-1"]
-    assert "too long a stretch without a record" in problems
+    assert "so the rest was not read" in problems
 
 
 def test_a_gzip_bomb_of_sound_records_is_refused(read_capped):
@@ -50,22 +51,44 @@ def test_a_gzip_bomb_of_sound_records_is_refused(read_capped):
     assert "the limit for gzip" in problems
 
 
+def nested(number, depth):
+    return lines([record(number, requestParameters={"a": "DEEP"})]).replace(
+        b'"DEEP"', b"[" * depth + b"]" * depth
+    )
+
+
+def test_only_the_lines_that_are_too_deep_are_skipped(read_capped):
+    calls, problems = read_capped(nested(0, 90) + nested(1, 110) + nested(2, 200_000) + nested(3, 1))
+    assert calls == ["id-0", "id-3"]
+    assert "deeper than 100 levels" in problems and "deeper than 200 levels" in problems
+
+
 @pytest.mark.parametrize("form", [log, lines])
-def test_only_the_records_past_a_limit_are_skipped(read_capped, form):
-    records = [
-        record(0, requestParameters={"text": "x" * MB, "nested": "SHALLOW"}),
-        record(1, requestParameters={"text": "x" * 9 * MB}),
-        record(2, requestParameters={"nested": "DEEP"}),
-        record(3, requestParameters={"nested": "ABYSS"}),
-        record(4),
-    ]
-    data = form(records)
-    for word, depth in ((b'"SHALLOW"', 90), (b'"DEEP"', 110), (b'"ABYSS"', 200_000)):
-        data = data.replace(word, b"[" * depth + b"]" * depth)
-    calls, problems = read_capped(data)
-    assert calls == ["id-0", "id-4"]
-    assert (problems.count("larger than 8 MB"), problems.count("deeper than 100 levels")) == (1, 2)
+@pytest.mark.parametrize("large", ["x" * 9 * MB, ["x" * 1000] * 9000], ids=["text", "list"])
+def test_a_record_past_the_limit_ends_the_reading(read_capped, form, large):
+    records = [record(0, padding="x" * MB), record(1, requestParameters={"a": large}), record(2)]
+    calls, problems = read_capped(form(records) + b" ")  # not the quick way
+    assert calls == ["id-0"]
+    assert "larger than 8 MB" in problems
 
 
 def test_endless_brackets_are_refused(read_capped):
-    assert "nested deeper than 100 levels" in read_capped(b"[" * MB)[1]
+    assert "nested deeper than 200 levels" in read_capped(b"[" * MB)[1]
+
+
+@pytest.mark.parametrize("header", [b"", b"eventName,requestParameters\n"])
+def test_endless_blank_lines_are_refused(read_capped, header):
+    assert "500,000 lines and values" in read_capped(header + b"\n" * 60 * MB)[1]
+
+
+@pytest.mark.parametrize("kind", [tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME])
+def test_a_huge_tar_header_is_refused_before_it_is_read(read_capped, kind):
+    header = tarfile.TarInfo("a")
+    header.type, header.size = kind, 1000 * MB
+    packed = gzip.compress(header.tobuf(tarfile.GNU_FORMAT)) + gzip.compress(b"1" * MB) * 1000
+    assert "a tar header of over 16 KB" in read_capped(packed)[1]
+
+
+def test_a_huge_number_is_named(read_capped):
+    calls, problems = read_capped(log([record(0), record(1, n=7777)]).replace(b"7777", b"7" * MB) + b"x")
+    assert (calls[:1], "damaged" in problems) == (["id-0"], True)

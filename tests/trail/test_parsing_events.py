@@ -148,6 +148,6 @@ def test_junk_in_any_field_gives_a_well_typed_call_or_a_refusal(junk):
 def test_handlers_can_parse_without_isal_and_replay_can_read_without_the_sdk():
     script = (
         "import sys, guardian.trail.records; assert 'isal' not in sys.modules;"
-        "import guardian.trail.files, guardian.trail.remote; assert 'botocore' not in sys.modules"
+        "import guardian.trail.files, guardian.trail.bucket; assert 'botocore' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0

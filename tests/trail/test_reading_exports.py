@@ -156,6 +156,13 @@ EXPORTS = {
         [{"result": {"_raw": json.dumps(r), **flattened(r)}} for r in RECORDS] + [{"lastrow": True}]
     ),
     "sources in capitals": lines(each | {"eventSource": each["eventSource"].upper()} for each in RECORDS),
+    "names in lower case": lines(each | {"eventName": each["eventName"].lower()} for each in RECORDS),
+    "a log with names in capitals": log(
+        [each | {"eventName": each["eventName"].upper()} for each in RECORDS]
+    ),
+    "false for no error": log([{"errorCode": False, "errorMessage": False} | each for each in RECORDS]),
+    "a spreadsheet's FALSE": table([*row[:-3], row[-3] or "FALSE", *row[-2:]] for row in ATHENA),
+    "lookup-events as text": "".join(f"EVENTS\tAKIA\t{t}\tid\tFalse\nRESOURCES\ta\tb\n" for t in TEXTS),
     "Splunk's fields": lines({"errorCode": "success"} | each for each in RECORDS),
     "a data frame's CSV": table([cell or "NaN" for cell in row] for row in ATHENA),
     "a wrapper with CloudTrail's field names": log(
@@ -199,14 +206,16 @@ def test_every_export_gives_the_same_calls(read, export):
 )
 def test_a_wrapper_larger_than_any_record_is_streamed(read, monkeypatch, wrap):
     monkeypatch.setattr(limits, "RECORD_SIZE", 20_000)
-    monkeypatch.setattr("guardian.trail.scanner._GLANCES", (8192, 20_000))
+    monkeypatch.setattr(limits, "DECODED_AT_ONCE", 5000)
+    monkeypatch.setattr("guardian.trail.documents.BLOCK", 1000)
     trail = read(wrap([record(number) for number in range(200)]))
     assert (ids(trail), trail.problems) == (list(range(200)), ())
 
 
 def test_a_row_limit_is_seen_in_results_that_are_streamed(read, monkeypatch):
     monkeypatch.setattr(limits, "RECORD_SIZE", 20_000)
-    monkeypatch.setattr("guardian.trail.scanner._GLANCES", (8192, 20_000))
+    monkeypatch.setattr(limits, "DECODED_AT_ONCE", 5000)
+    monkeypatch.setattr("guardian.trail.documents.BLOCK", 1000)
     rows = insights({"@ptr": "a", "@message": json.dumps(record(number))} for number in range(200))
     assert read({"results": rows, "statistics": {"recordsMatched": 200.0}}).problems == ()
     (problem,) = read({"results": rows, "statistics": {"recordsMatched": 201.0}}).problems

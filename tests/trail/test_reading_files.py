@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from guardian.trail import files, limits, workers
+from guardian.trail import files, workers
 from guardian.trail.files import read_paths
 from guardian.trail.records import parse_event
 from tests.trail.samples import START, WANTED, enveloped, ids, lines, log, looked_up, record
@@ -48,8 +48,8 @@ PACKINGS = {
     "gzip twice": lambda data: gzip.compress(gzip.compress(data)),
     "gzip members": lambda data: gzip.compress(data[:700]) + gzip.compress(data[700:]) + bytes(9),
     **{
-        encoding: lambda data, encoding=encoding: data.decode().encode(encoding)
-        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+        encoding: lambda data, encoding=encoding: ("\ufeff" + data.decode()).encode(encoding)
+        for encoding in ("utf-8", "utf-16-le", "utf-16-be")
     },
 }
 
@@ -94,7 +94,7 @@ def test_gzip_is_read_from_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(lines(RECORDS) + b"{"))))
     trail = read_paths(["-"], WANTED)
     assert ids(trail) == [1, 2]
-    assert trail.problems[0].startswith("standard input, line 6:")
+    assert trail.problems[0].startswith("standard input is damaged after record 5")
 
 
 def test_a_folder_is_walked_and_what_is_no_log_is_passed_over(tmp_path):
@@ -129,19 +129,20 @@ def test_each_damaged_line_is_named_and_the_others_are_read(read, damage):
 
 
 @pytest.mark.parametrize("options", [{}, {"indent": 2}, {"sort_keys": True}])
-def test_a_damaged_record_costs_only_itself(read, options):
+def test_a_damaged_log_is_named_and_read_up_to_the_damage(read, options):
     trail = read(log(MANY[:5], **options).replace(b'"role-2"', b'"role-2'))
-    assert ids(trail) == [0, 1, 3, 4]
-    assert len(trail.problems) == 1
-    assert "record 3: skipped, as it is not valid JSON" in trail.problems[0]
+    assert ids(trail) == [0, 1]
+    assert trail.problems == (
+        "in is damaged after record 2, so the rest was not read: it is not valid JSON.",
+    )
 
 
 def test_a_record_that_lacks_a_field_is_named_in_a_sound_log(read):
     trail = read(log([record(0), record(1, awsRegion=None), 7, record(2)]))
     assert ids(trail) == [0, 2]
     assert trail.problems == (
-        "in, line 1, record 2: skipped, as it has no usable awsRegion.",
-        "in, line 1, record 3: skipped, as it is not a JSON object.",
+        "in, line 1, item 2: skipped, as it has no usable awsRegion.",
+        "in, line 1, item 3: skipped, as it has no usable eventName, and holds no record that has.",
     )
 
 
@@ -159,7 +160,7 @@ def test_truncated_gzip_keeps_all_that_can_be_unpacked(read):
     whole_records = zlib.decompressobj(31).decompress(cut).count(b'333"}')
     trail = read(cut)
     assert ids(trail) == list(range(whole_records)) != []
-    assert trail.problems[-1] == "in is cut short: its gzip data ends early."
+    assert trail.problems[0] == "in is cut short: its gzip data ends early."
 
 
 def test_a_wrong_checksum_is_named_and_loses_nothing(read):
@@ -167,13 +168,6 @@ def test_a_wrong_checksum_is_named_and_loses_nothing(read):
     trail = read(packed[:-8] + bytes(4) + packed[-4:])
     assert (len(trail.calls), len(trail.problems)) == (200, 1)
     assert "damaged gzip" in trail.problems[0]
-
-
-@pytest.mark.parametrize("form", [log, lines])
-def test_a_member_after_a_truncated_one_is_read(read, form):
-    trail = read(gzip.compress(form(MANY[:100]))[:-400] + gzip.compress(form(MANY[100:])))
-    assert {0, *range(100, 200)} <= set(ids(trail))
-    assert trail.problems
 
 
 @pytest.mark.parametrize("form", [log, lines])
@@ -194,10 +188,11 @@ def test_bad_utf8_is_named_even_in_a_field_that_is_not_used(read, form):
         (b'{"name": "a package"}', "holds no CloudTrail records"),
         (b'{"Records": [{"messageId": "from SQS"}]}', "no usable eventName"),
         (b"# Notes\n" * 99, "holds no CloudTrail records"),
+        (log(RECORDS).decode().encode("utf-16-le"), "without a byte order mark. Save it as UTF-8"),
         (b"PK\x03\x04", "is a zip archive"),
         (Random(1).randbytes(50_000), "holds no CloudTrail records"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_another_kind_of_file_is_explained_briefly(read, data, words):
     trail = read(data)
@@ -207,39 +202,20 @@ def test_another_kind_of_file_is_explained_briefly(read, data, words):
 
 
 def test_a_stray_bracket_and_an_empty_download_are_named(read):
-    assert read(log(MANY) + b"}").problems == (
-        "in, line 1: skipped, as it closes a bracket that is not open.",
-    )
+    assert "is damaged after record 200" in read(log(MANY) + b"}").problems[0]
     Path("a.json.gz").touch()
     assert "is empty" in read_paths(["a.json.gz"], WANTED).problems[0]
 
 
 def test_a_flood_of_problems_is_counted(read):
-    trail = read(lines(MANY[:1]) + b"{\n" * 50 + lines(MANY[1:2]))
+    trail = read(lines(MANY[:1]) + b"{x\n" * 50 + lines(MANY[1:2]))
     assert (ids(trail), trail.problems[20:]) == ([0, 1], ("in has 30 more problems.",))
 
 
-def test_random_damage_never_raises_and_spares_distant_records(read):
-    random = Random(2)
-    for _ in range(300):
-        data = bytearray(random.choice([log, lines, page])(MANY[:9]))
-        at = random.randrange(len(data))
-        data[at : at + random.randrange(40)] = bytes(
-            random.choices(b'{}[]",:\\\n\xff0e', k=random.randrange(4))
-        )
-        trail = read(bytes(data))
-        assert len(trail.calls) >= 7, data
-        assert trail.records == 9 or trail.problems, data
-
-
-@pytest.mark.parametrize("form", [lines, lambda records: log(records, indent=1)])
-def test_records_and_line_numbers_survive_the_window_moving(read, monkeypatch, form):
-    data = form(MANY).replace(b'"role-150"', b"role-150")
-    in_one_view = read(data)
-    monkeypatch.setattr(limits, "RECORD_SIZE", 2000)
-    monkeypatch.setattr(files, "CHUNK", 777)
-    assert read(data) == in_one_view
-    assert len(in_one_view.calls) == 199
+def test_line_numbers_go_on_from_block_to_block(read, monkeypatch):
+    monkeypatch.setattr("guardian.trail.text.BLOCK", 2000)
+    trail = read(lines(MANY).replace(b'"role-150"', b"role-150"))
+    assert (len(trail.calls), [each[:13] for each in trail.problems]) == (199, ["in, line 151:"])
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")

@@ -7,7 +7,8 @@ from moto import mock_aws
 from guardian.aws import BotoAws
 from guardian.model.errors import AwsError, GuardianError
 from guardian.model.times import DAY, epoch
-from guardian.trail.remote import read_history, read_s3
+from guardian.trail.bucket import read_s3
+from guardian.trail.history import read_history
 from tests.trail.samples import START, WANTED, ids, log, looked_up, record
 
 LOGS = "logs/AWSLogs/o-abc123/111122223333"

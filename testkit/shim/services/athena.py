@@ -4,6 +4,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 from testkit.shim.service import Service, serves
+from testkit.shim.wire import Refusal
 
 
 class QueryFailed(Exception):
@@ -18,14 +19,21 @@ class Athena(Service):
         self.engine = lambda _statement: None
         self.statements = []
         self.polls = 0  # How often a query is still running when it is asked after.
+        self.has_managed_results = False
         self._queries, self._pool = {}, ThreadPoolExecutor(1)
 
     @serves("StartQueryExecution")
     def _start(self, call):
         identifier, statement = str(uuid.uuid4()), call.params["QueryString"]
+        if not self.has_managed_results:
+            bucket, folder = call.params["ResultConfiguration"]["OutputLocation"].split("/", 3)[2:]
+            self.ask(call.region, "PutObject", "s3", Bucket=bucket, Key=f"{folder}{identifier}.txt", Body=b"")
+        elif "ResultConfiguration" in call.params:
+            raise Refusal(
+                "InvalidRequestException",
+                "ManagedQueryResultsConfiguration and ResultConfiguration cannot be set together.",
+            )
         self.statements.append(statement)
-        bucket, folder = call.params["ResultConfiguration"]["OutputLocation"].split("/", 3)[2:]
-        self.ask(call.region, "PutObject", "s3", Bucket=bucket, Key=f"{folder}{identifier}.txt", Body=b"")
         self._queries[identifier] = self._pool.submit(self.engine, statement), [None] * self.polls
         return {"QueryExecutionId": identifier}
 
