@@ -56,7 +56,9 @@ aws s3api put-bucket-policy --bucket "$bucket" --expected-bucket-owner "$account
 }'
 upload "$ARCHIVE"
 
-# The home region comes first: its bus must be there before another region forwards to it.
+# The home region comes first: its bus must be there before another region forwards to it. An account that
+# joins later gets its stacks in the same order, as each forwarding stack set depends on the home region's.
+automatic=Enabled=true,RetainStacksOnAccountRemoval=false
 for stack in $STACKS; do
     name=${stack%%:*} template=${stack##*:} region=${stack#*:}
     region=${region%:*}
@@ -68,10 +70,12 @@ for stack in $STACKS; do
             "ParameterKey=ReaderAccount,ParameterValue=${READER_ACCOUNT:-$account}"
     fi
     if stack_sets describe-stack-set >/dev/null 2>&1; then
-        finish update-stack-set "$@"
+        finish update-stack-set "$@" --auto-deployment "$automatic"
     else
-        stack_sets create-stack-set "$@" --permission-model SERVICE_MANAGED \
-            --auto-deployment Enabled=true,RetainStacksOnAccountRemoval=false >/dev/null
+        stack_sets create-stack-set "$@" --auto-deployment "$automatic" --permission-model SERVICE_MANAGED >/dev/null
+    fi
+    if [ "$template" = home.json ]; then
+        automatic=$automatic,DependsOn=$(stack_sets describe-stack-set --query StackSet.StackSetARN)
     fi
     finish create-stack-instances --regions "$region" --deployment-targets "OrganizationalUnitIds=$units"
 done

@@ -85,7 +85,8 @@ AWS_CLI = f"""#!/bin/sh
 echo "$*" | tr '\\n' ' ' >> "$CALLS"; echo >> "$CALLS"
 case $2 in
 get-caller-identity) echo {HUB} ;;
-head-bucket | describe-stack-set) exit "$MISSING" ;;
+head-bucket) exit "$MISSING" ;;
+describe-stack-set) [ "$4" = StackSet.StackSetARN ] || exit "$MISSING"; echo "arn-of-$8" ;;
 describe-stack-set-operation) echo SUCCEEDED ;;
 list-stack-set-operation-results) echo "$FAILURES" ;;
 *) echo an-id ;;
@@ -113,6 +114,8 @@ def test_the_script_creates_or_updates_the_home_region_s_stack_set_first(folder,
     ]
     names = ("Guardian", "Guardian-us-east-1")
     assert changes == [(each, name) for name in names for each in (verb, "create-stack-instances")]
+    home, forwarding = (words[words.index("--auto-deployment") + 1] for words in calls if words[1] == verb)
+    assert (home.startswith("Enabled=true"), forwarding) == (True, f"{home},DependsOn=arn-of-Guardian")
     for service, operation, *words in (each for each in calls if each[0] != "s3"):
         model = emulator.session().get_service_model(service.removesuffix("api"))
         (shape,) = (
