@@ -10,7 +10,14 @@ from guardian.engine import neighbours
 from guardian.engine.engine import Engine
 from guardian.engine.ingest import append, history_rows
 from guardian.engine.judge import judge
-from guardian.engine.replay_result import ReplayResult, account_of, soonest_first
+from guardian.engine.replay_calls import interpret
+from guardian.engine.replay_result import (
+    ReplayResult,
+    UnjudgedDelete,
+    account_of,
+    soonest_first,
+    unjudged_delete,
+)
 from guardian.engine.schedule import judge_due
 from guardian.model.calls import Call
 from guardian.model.facts import Fact
@@ -49,11 +56,14 @@ def replay(
             store.write([Row(_CLOCK, encode(now))])
         engine = Engine(store=store, services=services, clock=lambda: now, settling=settling)
         keys: set[str] = set()
+        problems: list[str] = []
         rest = iter(calls)
         while batch := list(islice(rest, _CALLS_AT_ONCE)):
-            keys |= _append_new(engine, batch, may_repeat=earlier is not None)
+            keys |= _append_new(engine, batch, problems, may_repeat=earlier is not None)
         faults = _judge_by_account(engine, keys)
-        return ReplayResult.of(findings.everything(store), pending(engine), faults)
+        return ReplayResult.of(
+            findings.everything(store), pending(engine), faults, _unjudged(engine, store), problems
+        )
 
 
 def spool_calls(spool: Spool, calls: Sequence[Call]) -> None:
@@ -80,14 +90,21 @@ def _judge_by_account(engine: Engine, changed: Iterable[str]) -> Mapping[str, Ex
     return judge_due(engine, graph=graph).faults
 
 
+def _unjudged(engine: Engine, store: SqliteStore) -> Iterator[UnjudgedDelete]:
+    """Those of earlier replays too, unless older events have since shown the resource's creation."""
+    for keys in _by_account(store.partitions(resources.partition(""))):
+        graph = engine.graph()
+        yield from filter(None, (unjudged_delete(graph, key) for key in keys))
+
+
 def _by_account(keys: Iterable[str]) -> list[list[str]]:
     return [list(same) for _, same in groupby(sorted(keys, key=account_of), key=account_of)]
 
 
-def _append_new(engine: Engine, calls: Sequence[Call], *, may_repeat: bool) -> set[str]:
+def _append_new(engine: Engine, calls: Sequence[Call], problems: list[str], *, may_repeat: bool) -> set[str]:
     facts: list[Fact] = []
     entries: list[Row] = []
-    for call, meaning in engine.services.interpret_all(calls):
+    for call, meaning in interpret(engine.services, calls, problems):
         rows = list(history_rows(engine, call, meaning))
         if not (may_repeat and all(engine.store.get(row.key) for row in rows)):
             facts += meaning.facts

@@ -2,10 +2,26 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from guardian.model.findings import Finding, Pending
+from guardian.graph.reach import Graph
+from guardian.model.facts import Exists, Gone
+from guardian.model.findings import Finding, Pending, Rule, Severity
+from guardian.model.kinds import Catalog, Kind
+from guardian.model.times import iso
 from guardian.store import findings
 from guardian.store.findings import Record
+from guardian.trail.limits import PROBLEMS_NAMED
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class UnjudgedDelete:
+    """The resource is older than the log, so it may have users that the log never shows."""
+
+    deleted_at: str
+    resource: str
+    kind: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,17 +29,29 @@ class ReplayResult:
     findings: list[Finding]
     pending: list[Pending]
     problems: list[str]
+    unjudged: list[UnjudgedDelete]
 
     @classmethod
     def of(
-        cls, records: Iterable[Record], waiting: Iterable[Pending], faults: Mapping[str, Exception]
+        cls,
+        records: Iterable[Record],
+        waiting: Iterable[Pending],
+        faults: Mapping[str, Exception],
+        unjudged: Iterable[UnjudgedDelete],
+        problems: Iterable[str],
     ) -> "ReplayResult":
         if any(isinstance(error, MemoryError) for error in faults.values()):
             raise MemoryError  # It is no fault of the resource that met it.
+        found = [record.finding for record in findings.oldest_first(records)]
+        reported = {each.resource for each in found if _is_harm_of_a_delete(each)}
+        named = sorted(set(problems))
+        if len(named) > PROBLEMS_NAMED:
+            named[PROBLEMS_NAMED:] = [f"{len(named) - PROBLEMS_NAMED:,} more calls cannot be judged."]
         return cls(
-            [record.finding for record in findings.oldest_first(records)],
+            found,
             soonest_first(waiting),
-            [f"{key} could not be judged: {error!r}" for key, error in faults.items()],
+            [*named, *(f"{key} could not be judged: {error!r}" for key, error in faults.items())],
+            sorted({each for each in unjudged if each.resource not in reported}),
         )
 
     def within(self, accounts: Sequence[str]) -> "ReplayResult":
@@ -34,7 +62,35 @@ class ReplayResult:
             [finding for finding in self.findings if finding.account in accounts],
             [each for each in self.pending if account_of(each.resource) in ("", *accounts)],
             self.problems,
+            [each for each in self.unjudged if account_of(each.resource) in ("", *accounts)],
         )
+
+
+def unjudged_delete(graph: Graph, key: str) -> UnjudgedDelete | None:
+    """Whatever came to use a resource after its creation is in the log too. A scan also sees all users."""
+    catalog = graph.catalog
+    if not _can_have_users(catalog, kind := catalog.kind(key)):
+        return None
+    facts = graph.facts(key)
+    deletes = [f.at for f in facts if isinstance(f.says, Gone) and not (f.is_read or f.says.implied)]
+    if not deletes:
+        return None
+    at = min(deletes)
+    if any(f.at <= at and (f.is_read or (isinstance(f.says, Exists) and f.says.created)) for f in facts):
+        return None
+    arn = catalog.reported_as(graph.arn(key))
+    return UnjudgedDelete(iso(at), arn, kind.name, catalog.label(arn).removeprefix(f"{kind.name} "))
+
+
+@lru_cache(maxsize=1024)
+def _can_have_users(catalog: Catalog, kind: Kind) -> bool:
+    return catalog.can_be_missed(kind) and bool(catalog.reaching([kind]))
+
+
+def _is_harm_of_a_delete(finding: Finding) -> bool:
+    return (
+        finding.rule in (Rule.DELETED_IN_USE, Rule.REPLACED_IN_USE) and finding.severity is not Severity.INFO
+    )
 
 
 def account_of(key: str) -> str:

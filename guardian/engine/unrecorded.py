@@ -16,7 +16,8 @@ from guardian import services as every_service
 from guardian.engine import verdict
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import empty_graph, evaluate
-from guardian.engine.replay_result import ReplayResult, account_of
+from guardian.engine.replay_calls import interpret
+from guardian.engine.replay_result import ReplayResult, UnjudgedDelete, account_of, unjudged_delete
 from guardian.engine.verification import Verifier
 from guardian.graph.reach import Graph
 from guardian.model.calls import Call
@@ -41,22 +42,29 @@ class _Judged:
     verdicts: dict[str, tuple[list[Record], list[Pending]]] = field(default_factory=dict)
     faults: dict[str, Exception] = field(default_factory=dict)
     used_elsewhere: Users = field(default_factory=dict)
+    unjudged: list[UnjudgedDelete] = field(default_factory=list)
 
 
 def replay(services: Services, calls: Sequence[Call], *, last: float, settling: float) -> ReplayResult:
     """All at once, in memory."""
-    facts = (fact for _, meaning in services.interpret_all(calls) for fact in meaning.facts)
-    return _result([_judge(services, empty_graph(services.catalog), facts, last + settling, settling)])
+    problems: list[str] = []
+    facts = (fact for _, meaning in interpret(services, calls, problems) for fact in meaning.facts)
+    return _result(
+        [_judge(services, empty_graph(services.catalog), facts, last + settling, settling)], problems
+    )
 
 
 def spool_facts(spool: Spool, switches: Mapping[str, bool], calls: Sequence[Call]) -> None:
     """It takes the `[services]` table, since services cannot be sent to another process."""
     services = every_service.enabled(switches)
     by_key: dict[str, list[Fact]] = defaultdict(list)
-    for _, meaning in services.interpret_all(calls):
+    problems: list[str] = []
+    for _, meaning in interpret(services, calls, problems):
         for fact in meaning.facts:
             by_key[services.catalog.key(fact.resource)].append(fact)
     spool.add((account_of(key), key, msgspec.json.encode(facts)) for key, facts in by_key.items())
+    if problems:
+        spool.add_problems(problems)
 
 
 def replay_spool(
@@ -73,7 +81,7 @@ def replay_spool(
     second = share(
         [(account, dict(users)) for account, users in used.items()], elsewhere=elsewhere, here=judge
     )
-    return _result([*first, *second])
+    return _result([*first, *second], spool.problems())
 
 
 class _OtherAccounts:
@@ -125,7 +133,10 @@ def _judge(
             key = each.context.key
             if account is not None and account_of(key) != account:
                 judged.used_elsewhere[key] = dict(each.context.graph.users(key))
-            elif each.episodes or subjects is not None:
+                continue
+            if delete := unjudged_delete(each.context.graph, key):
+                judged.unjudged.append(delete)
+            if each.episodes or subjects is not None:
                 pairs = [(episode, None) for episode in each.episodes]
                 try:
                     decided = verdict.decide(engine, each.context, pairs, (), Verifier(engine))
@@ -137,11 +148,13 @@ def _judge(
     return judged
 
 
-def _result(parts: Sequence[_Judged]) -> ReplayResult:
+def _result(parts: Sequence[_Judged], problems: Iterable[str]) -> ReplayResult:
     """A later verdict on a resource replaces an earlier one."""
     verdicts = sorted({key: each for part in parts for key, each in part.verdicts.items()}.items())
     return ReplayResult.of(
         {record.finding.id: record for _, (records, _) in verdicts for record in records}.values(),
         (each for _, (_, pending) in verdicts for each in pending),
         {key: error for part in parts for key, error in part.faults.items()},
+        (each for part in parts for each in part.unjudged),
+        problems,
     )

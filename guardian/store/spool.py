@@ -24,6 +24,14 @@ class Spool:
         with self._connected() as db, db:
             db.executemany("INSERT INTO rows VALUES (?, ?, ?)", listed)
 
+    def add_problems(self, sentences: Iterable[str]) -> None:
+        with self._connected() as db, db:
+            db.executemany("INSERT INTO problems VALUES (?)", zip(sentences))
+
+    def problems(self) -> list[str]:
+        with self._connected() as db:
+            return [sentence for (sentence,) in db.execute("SELECT sentence FROM problems")]
+
     def accounts(self) -> list[str]:
         """Call it once all is added. The largest come first, so that no process is left alone with one."""
         with self._connected() as db:
@@ -62,4 +70,5 @@ def temporary_spool() -> Iterator[Spool | None]:
         spool = Spool(Path(folder.name, "spool"))
         with spool._connected() as db:
             db.execute("CREATE TABLE rows (account, key, body)")
+            db.execute("CREATE TABLE problems (sentence)")
         yield spool

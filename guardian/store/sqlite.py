@@ -30,6 +30,8 @@ _SCHEMA = [
 _PUT = f"INSERT OR REPLACE INTO rows VALUES ({', '.join('?' * (5 + len(_INDEX_COLUMNS)))})"
 _UNINDEXED = (None,) * len(_INDEX_COLUMNS)
 _LARGEST_PAGE = 1000
+_LONGEST_WAIT = 600
+"""For another writer, whose whole replay is one transaction."""
 
 
 class SqliteStore:
@@ -39,7 +41,9 @@ class SqliteStore:
             raise StoreError(f"{path} does not exist. Make it with `guardian replay --db` or `scan --db`.")
         self._lock = threading.RLock()
         try:
-            self._db = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path or ":memory:", timeout=_LONGEST_WAIT, isolation_level=None, check_same_thread=False
+            )
         except sqlite3.Error as error:
             raise StoreError(f"{path} cannot be opened: {error}. Does its folder exist?") from error
         try:
@@ -49,14 +53,17 @@ class SqliteStore:
             raise
 
     def _prepare(self, create: bool) -> None:
-        if self._select("PRAGMA application_id") == [(_APPLICATION_ID,)]:
-            require_known_format(self._select("PRAGMA user_version")[0][0], self._name)
-        elif self._select("SELECT 1 FROM sqlite_master") or not create:
-            raise StoreError(f"{self._name} is not a Guardian database. Nothing was changed.")
-        else:
+        if create and self._is_empty():
             with self.transaction():
-                for statement in _SCHEMA:
-                    self._db.execute(statement)
+                if self._is_empty():  # Another first writer may have had the lock before us.
+                    for statement in _SCHEMA:
+                        self._db.execute(statement)
+        if self._select("PRAGMA application_id") != [(_APPLICATION_ID,)]:
+            raise StoreError(f"{self._name} is not a Guardian database. Nothing was changed.")
+        require_known_format(self._select("PRAGMA user_version")[0][0], self._name)
+
+    def _is_empty(self) -> bool:
+        return not self._select("SELECT 1 FROM sqlite_master")
 
     def close(self) -> None:
         self._db.close()

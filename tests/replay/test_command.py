@@ -64,6 +64,8 @@ def test_json_lists_findings_oldest_first_and_sums_them_up(guardian, incidents, 
         "last_event": iso(incidents.now),
         "problems": [],
         "unread": [],
+        "unjudged": [],
+        "missing_iam_regions": [],
         "pending": [{"rule": "left-behind", "resource": alias, "due_at": iso(incidents.now - 5 + 900)}],
     }
 

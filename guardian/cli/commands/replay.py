@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from guardian import services, settings
-from guardian.cli import output
+from guardian.cli import output, unjudged
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOnOption, Format, FormatOption, RecordOption
 from guardian.cli.organization import AccountsOption, account_ids
@@ -73,7 +73,12 @@ def replay(
     has_gaps = bool(problems or trail.unread)
     if not (trail.records or has_gaps):
         output.warn([f"The input holds no CloudTrail records{sources.limits}."])
-    gaps = ", and not everything could be read" if has_gaps else ""
+    iam_regions = unjudged.missing_iam_regions(trail.regions) if configured.services.get("iam", True) else []
+    if form is Format.TABLE and (lines := unjudged.lines(outcome.unjudged, iam_regions)):
+        output.console().print(output.printable("\n".join(lines)) + "\n")
+    gaps = (
+        ", and not everything could be read" if has_gaps else unjudged.caveat(outcome.unjudged, iam_regions)
+    )
     output.print_findings(
         outcome.findings,
         form,
@@ -87,6 +92,8 @@ def replay(
         last_event=trail.last and iso(trail.last),
         problems=problems,
         unread=trail.unread,
+        unjudged=outcome.unjudged,
+        missing_iam_regions=iam_regions,
     )
     if trail.unread and not problems:
         raise typer.Exit(Unreadable.exit_status)
