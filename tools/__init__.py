@@ -1,0 +1,1 @@
+"""What contributors run to make files that are checked in."""
