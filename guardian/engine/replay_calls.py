@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from guardian.model.calls import Call
 from guardian.model.times import iso
-from guardian.services.registry import Meaning, Services
+from guardian.services.registry import Meaning, Services, client_of
 from guardian.trail.fields import text
 
 _NAMES_A_RESOURCE = re.compile(r"(?i)(name|arn|url|id|identifier|service|definition|rule)s?$")
@@ -50,7 +50,7 @@ def _missing_name(services: Services, call: Call) -> str | None:
         return None
     given = {key.lower() for key, value in call.request.items() if _is_usable(value)}
     return next(
-        (name for name in _names(service.client).get(call.name, ()) if name.lower() not in given), None
+        (name for name in _names(client_of(service)).get(call.name, ()) if name.lower() not in given), None
     )
 
 

@@ -51,7 +51,7 @@ class AthenaRun:
         self._database = f"guardian_replay_{os.urandom(6).hex()}"
         self._results = Bucket(aws, region, f"{results.removesuffix('/')}/{self._database}/", scope)
         output = {"OutputLocation": self._results.url(f"{self._results.prefix}queries/")}
-        self._options = {"WorkGroup": workgroup or "primary", "ResultConfiguration": output}
+        self._options: dict[str, Any] = {"WorkGroup": workgroup or "primary", "ResultConfiguration": output}
         self._trail = Bucket(aws, region, url, scope)
         self._tally = Tally("Athena's results", scope)
         self.survey = survey(self._trail, self._database)
@@ -120,7 +120,7 @@ class AthenaRun:
             with download.result() as file, gzip.open(file) as lines:
                 for row in map(msgspec.json.Decoder(_Row).decode, lines):
                     files += row.files
-                    if row.record:
+                    if row.record and row.path:
                         for _ in range(row.records):
                             self._tally.add(row.record, row.path)
                     elif row.path:

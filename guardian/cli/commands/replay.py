@@ -73,7 +73,8 @@ def replay(
     has_gaps = bool(problems or trail.unread)
     if not (trail.records or has_gaps):
         output.warn([f"The input holds no CloudTrail records{sources.limits}."])
-    iam_regions = unjudged.missing_iam_regions(trail.regions) if configured.services.get("iam", True) else []
+    expects_iam = configured.services.get("iam", True) and not trail.unread
+    iam_regions = unjudged.missing_iam_regions(trail.regions) if expects_iam else []
     if form is Format.TABLE and (lines := unjudged.lines(outcome.unjudged, iam_regions)):
         output.console().print(output.printable("\n".join(lines)) + "\n")
     gaps = (
