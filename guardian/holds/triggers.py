@@ -7,7 +7,7 @@ from guardian.holds import scope
 from guardian.model.facts import HOLD
 from guardian.model.times import HOUR, MINUTE, NEVER
 from guardian.rules.episode import RuleContext
-from guardian.services.fields import fingerprint
+from guardian.services.paths import fingerprint
 from guardian.settings import Settings
 from guardian.settings.holds import Holds
 from guardian.store import holds as stored

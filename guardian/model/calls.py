@@ -1,10 +1,11 @@
 """What AWS reported, with its wrapping taken off."""
 
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
-from guardian.model.arns import partition_of
+from guardian.model.arns import Arn, is_arn, partition_of
 
 
 class Actor(Struct, frozen=True, kw_only=True):
@@ -44,3 +45,17 @@ class Call(Struct, frozen=True, kw_only=True):
     @property
     def partition(self) -> str:
         return partition_of(self.region)
+
+    def home(self, spelling: str | None = None) -> Arn:
+        """Its service, region and account, for making ARNs beside it. Those of `spelling`, if it has them.
+
+        A call on another account's resource is logged in the caller's too, and only the ARN says whose it is.
+        """
+        return _home(self.service, self.region, self.account, spelling)
+
+
+@lru_cache(maxsize=4096)
+def _home(service: str, region: str, account: str, spelling: str | None) -> Arn:
+    if spelling and is_arn(spelling) and (given := Arn.parse(spelling)).region and given.account:
+        return Arn(given.partition, service, given.region, given.account, "")
+    return Arn(partition_of(region), service, region, account, "")

@@ -18,7 +18,7 @@ from guardian.model.times import NEVER
 from guardian.restore import granting, roles
 from guardian.restore.past import Past
 from guardian.restore.plan import RestorePlan, RestoreStep
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.lambda_.advice import rebinding
 from guardian.services.lambda_.shapes import function_of, split
 from guardian.services.reads import moment, unless_missing
@@ -68,9 +68,9 @@ def _moves(aws: Aws, function: str, role: str, copy: str, restored: float) -> It
     reply = unless_missing(
         lambda: aws.call("lambda", region, "GetFunction", FunctionName=function), "ResourceNotFoundException"
     )
-    configuration = fields.table(reply, "Configuration")
+    configuration = paths.table(reply, "Configuration")
     runs_as = last_segment(configuration.get("Role", "")).lower()
-    has_variables = any(fields.table(configuration, "Environment").values())
+    has_variables = any(paths.table(configuration, "Environment").values())
     is_bound = has_variables and (moment(configuration.get("LastModified")) or 0) < restored
     moves = {
         copy: f"Move function {name} to role {last_segment(copy)}, to encrypt its variables anew",

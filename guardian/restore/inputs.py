@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from guardian.restore.plan import Blank, CannotRestore, Unnamed
-from guardian.services.fields import HIDDEN
+from guardian.services.paths import HIDDEN
 
 _NUMBERS: dict[str, Callable[[Any], Any]] = {"integer": int, "long": int, "float": float, "double": float}
 

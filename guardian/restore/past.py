@@ -11,8 +11,8 @@ from guardian.model.times import MINUTE, NEVER
 from guardian.restore.granting import GUARD
 from guardian.rules import grants
 from guardian.rules.episode import RuleContext
-from guardian.services.fields import HIDDEN
 from guardian.services.iam import BOUNDARY, INLINE, TRUST
+from guardian.services.paths import HIDDEN
 from guardian.services.remedies import restored_name
 
 _LONGEST_PAUSE = 20 * MINUTE

@@ -12,7 +12,7 @@ from guardian.model.facts import Gone, Seen
 from guardian.model.kinds import Hints, Reading, Said
 from guardian.model.reading import Aws
 from guardian.model.traits import SlowUpdates
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.declare import WARNING, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.iam import ROLE
 from guardian.services.reads import reason
@@ -35,9 +35,9 @@ def _status(status: str | None, why: object, *, is_nested: bool) -> Iterator[See
 
 
 def _status_changed(call: Call) -> Said:
-    details = fields.table(call.request, "status-details")
-    status = fields.text(details, "status")
-    if stack := fields.arn(call.request, "stack-id") or next(iter(call.resources), None):
+    details = paths.table(call.request, "status-details")
+    status = paths.text(details, "status")
+    if stack := paths.arn(call.request, "stack-id") or next(iter(call.resources), None):
         # A nested stack is deleted by its parent, with no call of its own.
         yield from [(stack, Gone())] if status == "DELETE_COMPLETE" else []
         said = _status(status, details.get("status-reason"), is_nested=bool(_NESTED.search(stack)))

@@ -10,7 +10,7 @@ from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE, iso
 from guardian.model.traits import Lag
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import CRITICAL, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.kms import KEYS
@@ -47,10 +47,10 @@ def stream_lag(own: str, current: str | None) -> Lag:
 
 
 def _asked_stream(call: Call) -> Iterator[Set]:
-    asked = fields.table(call.request, "streamSpecification")
+    asked = paths.table(call.request, "streamSpecification")
     if call.name == "UpdateTable" and not asked:
         return
-    stream = stream_of(fields.arn(call.response, "tableDescription", "latestStreamArn"))
+    stream = stream_of(paths.arn(call.response, "tableDescription.latestStreamArn"))
     # A table goes on naming its last stream after that is closed, so only the request tells.
     if asked.get("streamEnabled") in (False, "false"):
         yield Set(VERSION, _NO_STREAM)
@@ -79,7 +79,7 @@ def _stream(arn: str | None) -> Set:
 
 
 def _reading(aws: Aws, arn: str, table: dict[str, Any], _: Hints) -> Reading:
-    is_streaming = fields.dig(table, "StreamSpecification", "StreamEnabled")
+    is_streaming = paths.first(table, "StreamSpecification.StreamEnabled")
     return TABLE.shown(
         aws, arn, table, as_seen(_stream(table.get("LatestStreamArn") if is_streaming else None))
     )
@@ -88,7 +88,7 @@ def _reading(aws: Aws, arn: str, table: dict[str, Any], _: Hints) -> Reading:
 def _planned_stream(_table: str, values: dict[str, Any]) -> list[Set]:
     if not values.get("stream_enabled"):
         return [_stream(None)]
-    return [_stream(arn)] if (arn := fields.arn(values, "stream_arn")) else []
+    return [_stream(arn)] if (arn := paths.arn(values, "stream_arn")) else []
 
 
 TABLE: Resource = Resource(

@@ -7,7 +7,7 @@ from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Set
 from guardian.model.reading import Aws, pages
 from guardian.model.traits import NeedsAccess
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import (
     WARNING,
     Attachment,
@@ -48,14 +48,14 @@ def _identify(values: object, near: Arn) -> str | None:
     """A rule on the default bus has no bus in its ARN. A bus's ARN says where the rule is."""
     if in_full := next(filter(RULE.owns, paths.texts(values, "RuleArn|Arn")), None):
         return in_full
-    name, bus = fields.name(paths.text(values, "Rule|Name")), paths.first(values, "EventBusName")
-    if name is None or not (bus is None or fields.text(bus)):
+    name, bus = paths.name(values, "Rule|Name"), paths.first(values, "EventBusName")
+    if name is None or not (bus is None or paths.text(bus)):
         return None  # A hidden bus must not be taken for the default one.
     if bus and is_arn(bus):
         near = Arn.parse(bus)
         bus = near.resource.removeprefix("event-bus/")
     resource = f"rule/{name}" if bus in (None, "default") else f"rule/{bus}/{name}"
-    return fields.arn(str(near._replace(service="events", resource=resource)))
+    return paths.arn(str(near._replace(service="events", resource=resource)))
 
 
 def _discover(aws: Aws, region: str) -> Iterator[str]:

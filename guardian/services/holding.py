@@ -4,7 +4,7 @@ import re
 
 from guardian.model.calls import Call
 from guardian.model.facts import HOLD, Cleared, Refused, Seen
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.service import Said
 
 TAG_KEY = "guardian:hold"
@@ -35,16 +35,16 @@ def held(value: str, at: float, document: str | None = None) -> Seen:
 
 def tag_changes(call: Call) -> Said:
     if call.service == "iam":
-        arn = _arn(call, "role", fields.name(call.request, "roleName"))
+        arn = _arn(call, "role", paths.name(call.request, "roleName"))
     else:
-        arn = fields.arn(call.request, "resourceArn")
+        arn = paths.arn(call.request, "resourceArn")
     if call.error or arn is None:
         return
     keys = call.request.get("tagKeys")
     if (call.service, call.name) in UNTAGGING:
         if isinstance(keys, list) and TAG_KEY in keys:
             yield arn, Cleared(HOLD)
-    elif (value := fields.tags(call.request, "tags").get(TAG_KEY)) is not None:
+    elif (value := paths.tags(call.request, "tags").get(TAG_KEY)) is not None:
         yield arn, held(value, call.at) if value == TAG_VALUE else Cleared(HOLD)
 
 

@@ -12,7 +12,7 @@ from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
 from guardian.model.times import HOUR
 from guardian.model.traits import SlowUpdates
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Get, List, Resource, Said, Service, Type
 from guardian.services.declare.lookups import Described
 from guardian.services.reads import moment, reading, reason, unless_missing
@@ -62,7 +62,7 @@ def _is_among(events: Mapping[str, str], event: object) -> bool:
 
 
 def _announced(call: Call) -> Said:
-    arn = fields.arn(call.request, "SourceArn") or next(iter(call.resources), None)
+    arn = paths.arn(call.request, "SourceArn") or next(iter(call.resources), None)
     if arn and _is_among(_FAILED, call.request):
         yield arn, Seen(VERSION, state="failed", reason=reason(call.request.get("Message")))
     elif arn and _is_among(_UPGRADED, call.request):
@@ -98,7 +98,7 @@ def _last_failure(aws: Aws, arn: str) -> str | None:
     reply = unless_missing(
         lambda: {"all": [it for page in listed for it in page["Events"]]}, "NotImplemented"
     )
-    events = sorted(fields.tables(reply, "all"), key=lambda event: moment(event.get("Date")) or 0)
+    events = sorted(paths.tables(reply, "all"), key=lambda event: moment(event.get("Date")) or 0)
     last = next((each for each in reversed(events) if _is_among(_FAILED | _UPGRADED, each)), None)
     return reason(last["Message"]) if last and _is_among(_FAILED, last) else None
 

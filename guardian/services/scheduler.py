@@ -6,7 +6,7 @@ from guardian.model.facts import EXPIRES, Set
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR, MINUTE, epoch, iso
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Fix, Get, List, Resource, Service, Switch, Type
 from guardian.services.declare.slots import as_seen
 from guardian.services.events import target_references
@@ -29,7 +29,7 @@ def _expiry(schedule: object) -> Set:
         last = moment(paths.first(schedule, "EndDate"))
     elif last := moment(expression.removeprefix("at(").removesuffix(")")):
         is_utc = paths.first(schedule, "ScheduleExpressionTimezone") in (None, "UTC")
-        window = fields.number(paths.first(schedule, "FlexibleTimeWindow.MaximumWindowInMinutes")) or 0
+        window = paths.number(schedule, "FlexibleTimeWindow.MaximumWindowInMinutes") or 0
         last += window * MINUTE + (0 if is_utc else _FURTHEST_BEHIND_UTC)
     return Set(EXPIRES, iso(last) if last and 0 < last < _TOO_FAR_TO_MATTER else None)
 

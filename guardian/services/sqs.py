@@ -15,7 +15,7 @@ from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.policies import allowed_actions, canonical
 from guardian.model.reading import Aws, pages
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import CRITICAL, Attachment, Loss, Reference, Resource, Says, Service, Type
 from guardian.services.declare.slots import as_seen
 from guardian.services.kms import KEYS
@@ -61,7 +61,7 @@ def _policy(_queue: str, values: object) -> list[Set]:
     """Nothing for a policy that allows nothing, as RemovePermission leaves behind."""
     document = canonical(paths.first(values, "Attributes.Policy|Policy|PolicyDocument"))
     is_set = document is not None and bool(allowed_actions(document))
-    return [Set(ACCESS, fields.fingerprint(document), document=document)] if is_set else []
+    return [Set(ACCESS, paths.fingerprint(document), document=document)] if is_set else []
 
 
 def _planned_policy(queue: str, values: object) -> list[Set]:
@@ -91,7 +91,7 @@ def _advise(harm: Harm) -> Advice | None:
 def _set_attributes(call: Call, queue: str) -> Says:
     given = paths.first(call.request, "Attributes.Policy")
     yield from _policy(queue, call.request)
-    if given == fields.HIDDEN:
+    if given == paths.HIDDEN:
         yield Set(ACCESS)
     elif (
         call.name != "CreateQueue" and (given == "" or canonical(given)) and not _policy(queue, call.request)

@@ -2,13 +2,13 @@
 
 from guardian.model.calls import Call
 from guardian.model.facts import Implied
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.iam import roles
 from guardian.services.service import Said, Service
 
 
 def _assume_with_web_identity(call: Call) -> Said:
-    if role := fields.arn(call.request, "roleArn"):
+    if role := paths.arn(call.request, "roleArn"):
         yield role, roles.used(call.at)
         # The role may be older than the log, and its trust policy unseen.
         if providers := roles.provider_refs([call.response.get("provider")]):

@@ -14,8 +14,8 @@ from guardian.restore.applying import apply
 from guardian.restore.inputs import conform, filled
 from guardian.restore.past import recall
 from guardian.restore.plan import Blank, CannotRestore, RestorePlan, RestoreStep, Unnamed
-from guardian.services.fields import HIDDEN
 from guardian.services.iam import BOUNDARY, TRUST
+from guardian.services.paths import HIDDEN
 from tests.audit.records import ROLE, START, actor
 
 ARN = ROLE + "orders"

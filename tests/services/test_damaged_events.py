@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from guardian import services
 from guardian.engine.replay import replay
 from guardian.model.facts import GRANT, RESERVE, Cleared, Fact, Gone
-from guardian.services.fields import HIDDEN
+from guardian.services.paths import HIDDEN
 from guardian.store.codec import decode, encode
 from guardian.store.sqlite import SqliteStore
 from testkit import samples

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from guardian import services
 from guardian.model.facts import Fact
-from guardian.services.fields import HIDDEN
+from guardian.services.paths import HIDDEN
 from guardian.store.codec import decode, encode
 from guardian.trail.records import parse_event
 from testkit.cases import ROOT, Case

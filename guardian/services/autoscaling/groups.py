@@ -11,7 +11,7 @@ from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR
 from guardian.model.traits import SlowUpdates
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.autoscaling import advice, refreshes, shapes
 from guardian.services.autoscaling.shapes import TARGET_GROUP, TEMPLATE
 from guardian.services.declare import ANY_NAME, Attachment, Get, List, Resource, Type
@@ -27,7 +27,7 @@ _TARGET_GROUPS = (
 
 
 def _attached(_group: str, values: object) -> list[Set]:
-    arns = filter(fields.arn, paths.texts(values, _TARGET_GROUPS))
+    arns = filter(paths.arn, paths.texts(values, _TARGET_GROUPS))
     return [
         Set(TARGET_GROUP + arn, arn, (Ref(arn),))
         for arn in arns
@@ -47,7 +47,7 @@ def _settings(group: str, values: object) -> list[Set]:
 def _changed(call: Call, group: str) -> Iterator[Statement]:
     is_by_eks = call.actor and call.actor.name in _EKS
     yield from _attached(group, call.request) if is_by_eks else _settings(group, call.request)
-    if call.name.startswith("Update") and fields.number(paths.first(call.request, "MaxSize")) == 0:
+    if call.name.startswith("Update") and paths.number(call.request, "MaxSize") == 0:
         yield Set(DRAINING)
 
 
@@ -62,7 +62,7 @@ def _reading(aws: Aws, arn: str, described: dict[str, Any], hints: Hints) -> Rea
     statements: list[Statement] = [
         *map(as_seen, _attached(arn, described)),
         *([Seen(DRAINED, refs=())] if described.get("MaxSize") == 0 else []),
-        Tagged(fields.tags(described, "Tags")),
+        Tagged(paths.tags(described, "Tags")),
     ]
     unread: tuple[AwsError, ...] = ()
     try:

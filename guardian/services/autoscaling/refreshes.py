@@ -6,7 +6,7 @@ from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import Seen, State, UpdateStarted
 from guardian.model.reading import Aws
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.autoscaling import shapes
 from guardian.services.autoscaling.shapes import TEMPLATE
 from guardian.services.reads import reason
@@ -30,7 +30,7 @@ _ENDS: dict[str, State] = {
 
 
 def _id(values: object) -> str | None:
-    return fields.name(paths.text(values, "InstanceRefreshId"))
+    return paths.name(values, "InstanceRefreshId")
 
 
 def start(call: Call, group: str) -> list[UpdateStarted]:

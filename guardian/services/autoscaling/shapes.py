@@ -2,7 +2,7 @@
 
 from guardian.model.arns import Arn
 from guardian.model.facts import Ref, Set
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.autoscaling.configurations import CONFIGURATION
 from guardian.services.ec2.images import IMAGE
 from guardian.services.ec2.shapes import template_refs, version_in
@@ -41,4 +41,4 @@ def launch(group: str, values: object) -> Set | None:
 
 def belongs_to_a_node_group(values: object) -> bool:
     """EKS then manages its template, and it is the node group that is the user."""
-    return "eks:nodegroup-name" in fields.tags(paths.every(values, "Tags[]"))
+    return "eks:nodegroup-name" in paths.tags(values, "Tags")

@@ -8,7 +8,7 @@ from typing import Any
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import Kind
-from guardian.services import fields, paths
+from guardian.services import paths
 
 _PLACEHOLDER = re.compile(r"\{([^}]+)\}")
 
@@ -96,7 +96,7 @@ class Named(Kind):
             return None
         place, resource = self._templates
         place = place.format(region=near.region, account=near.account)
-        return fields.arn(f"arn:{near.partition}:{place}{resource.format(*names)}")
+        return paths.arn(f"arn:{near.partition}:{place}{resource.format(*names)}")
 
 
 def _name_in(values: object, path: str, default: str) -> str:

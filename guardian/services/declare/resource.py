@@ -10,7 +10,7 @@ from guardian.model.calls import Call
 from guardian.model.facts import PAUSED, Cleared, Exists, Gone, Set, Statement, Tagged
 from guardian.model.kinds import Handler, Hints, Reading, Said
 from guardian.model.reading import Aws
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import slots
 from guardian.services.declare.lookups import Described, Get, List
 from guardian.services.declare.naming import Named
@@ -100,12 +100,12 @@ class Resource(Named):
 
     def in_call(self, call: Call) -> list[str]:
         """The reply's spelling is taken where it is the same resource's, for its path or generated id."""
-        near = fields.origin(call)
+        near = call.home()
         if self.identify:
             return self.all_in([call.response, call.request], near)
         told = self.all_in(call.response, near)
         # A call on another account's resource is logged in the caller's too. Only an ARN says whose it is.
-        asked = self.all_in(call.request, fields.home(call, told[0]) if told else near)
+        asked = self.all_in(call.request, call.home(told[0]) if told else near)
         is_fuller = len(asked) == len(told) == 1 and told[0].lower() != asked[0].lower()
         return told if not asked or (is_fuller and self.key(asked[0]) == self.key(told[0])) else asked
 
@@ -163,13 +163,13 @@ class Resource(Named):
         said: list[Statement] = [
             Exists(born=moment(paths.first(described, get.born)) if get.born else None),
             *map(slots.as_seen, self.settings(arn, described)),
-            *([Tagged(fields.tags(paths.first(described, get.tags)))] if get.tags else []),
+            *([Tagged(paths.tags(described, get.tags))] if get.tags else []),
             *more,
         ]
         exists, *rest = {says.slot: says for says in said}.values()
         assert isinstance(exists, Exists)
         listings = {part.family: partial(self._read_part, aws, arn, part) for part in self.parts}
-        in_full = fields.arn(paths.text(described, get.arn)) if get.arn else None
+        in_full = paths.arn(described, get.arn) if get.arn else None
         return reading(exists, rest, {**listings, **(parts or {})}, in_full, (PAUSED,) if self.switch else ())
 
     def _read_part(self, aws: Aws, arn: str, part: Part) -> Iterator[Statement]:
@@ -197,7 +197,7 @@ def _once(*names: str) -> tuple[str, ...]:
 
 
 def _tags(call: Call) -> list[Tagged]:
-    tags = fields.tags(paths.every(call.request, "Tags[]")) or fields.tags(paths.first(call.request, "Tags"))
+    tags = paths.tags(call.request, "Tags")
     return [Tagged(tags)] if tags else []
 
 

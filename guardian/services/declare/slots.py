@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from guardian.model.arns import Arn
 from guardian.model.facts import PAUSED, Cleared, Ref, Seen, Set
 from guardian.model.kinds import Reference
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare.lookups import List
 
 _DISABLED = "disabled"
@@ -92,7 +92,7 @@ class Part:
                 yield slot_with(self.family + key, refs(self.references, each, owner))
 
     def keys(self, values: object) -> list[str]:
-        return [key for key in paths.texts(values, self.key) if fields.name(key) or fields.arn(key)]
+        return [key for key in paths.texts(values, self.key) if paths.name(key) or paths.arn(key)]
 
     def not_done(self, reply: object) -> set[str]:
         return {self.family + key for key in paths.texts(reply, self.failed)} if self.failed else set()

@@ -6,7 +6,7 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import Exists, Set
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare.resource import Resource
 from guardian.services.declare.types import Attachment, Type
 
@@ -39,7 +39,7 @@ class Declared:
         kind, path = self.kind, self.type.named_by
         if self.is_attachment:
             return kind.all_in(values, near, path)
-        given = physical_id or fields.arn(values, "arn")
+        given = physical_id or paths.arn(values, "arn")
         if given and (arn := kind.named(given, near)):
             return [arn]
         if path:

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import Exists, Gone, Implied, Ref, Set, Tagged, UpdateStarted
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.ec2 import shapes
 from guardian.services.ec2.images import IMAGE
 from guardian.services.ec2.shapes import CONTENTS, DEFAULT, LATEST, TARGET
 from guardian.services.service import Handler, Said
+
+_DELETED = "SuccessfullyDeletedLaunchTemplateVersions[]|SuccessfullyDeletedLaunchTemplateVersionSet[]"
 
 
 class _Event(NamedTuple):
@@ -22,22 +24,21 @@ class _Event(NamedTuple):
     def template(self, described: object) -> tuple[str | None, str | None]:
         """Its ARN by id and by name. A request gives one of them, and a reply both."""
         ids = (
-            shapes.by_id(self.near, fields.text(each, "launchtemplateid"))
+            shapes.by_id(self.near, paths.text(each, "LaunchTemplateId"))
             for each in (described, self.request)
         )
-        name = fields.text(described, "launchtemplatename") or fields.text(self.request, "launchtemplatename")
+        name = paths.text([described, self.request], "LaunchTemplateName")
         return next(filter(None, ids), None), shapes.by_name(self.near, name)
 
 
 def _unwrapped(handle: Callable[[_Event], Said]) -> Handler:
     @wraps(handle)
     def handler(call: Call) -> Said:
-        request, reply = fields.folded(call.request), fields.folded(call.response)
-        request = fields.table(request, f"{call.name}request".lower()) or request
-        reply = fields.table(reply, f"{call.name}response".lower()) or reply
-        is_declined = any(reply.get(field) in (False, "false") for field in ("return", "_return"))
-        if request.get("dryrun") not in (True, "true") and not is_declined:
-            yield from handle(_Event(fields.origin(call), request, reply))
+        request = paths.table(call.request, f"{call.name}Request") or call.request
+        reply = paths.table(call.response, f"{call.name}Response") or call.response
+        is_declined = paths.first(reply, "Return") in (False, "false")
+        if paths.first(request, "DryRun") not in (True, "true") and not is_declined:
+            yield from handle(_Event(call.home(), request, reply))
 
     return handler
 
@@ -70,26 +71,26 @@ def _new_default(template: str, number: int | None) -> Said:
 
 @_unwrapped
 def create_template(event: _Event) -> Said:
-    described = event.reply.get("launchtemplate")
+    described = paths.first(event.reply, "LaunchTemplate")
     template, name = event.template(described)
-    contents = shapes.contents(event.request.get("launchtemplatedata"), event.near)
+    contents = shapes.contents(paths.first(event.request, "LaunchTemplateData"), event.near)
     if template:
         yield template, Exists(created=True)
         yield template, Set(shapes.NAME, name, (Ref(name),) if name else ())
         yield from _new_version(template, 1, contents)
         yield from _new_default(template, 1)
         yield from _name_taken(name, template, (LATEST, DEFAULT, 1)) if name else ()
-        if tags := fields.tags(fields.items(described, "tags") or fields.items(described, "tagset")):
+        if tags := paths.tags(described, "Tags|TagSet"):
             yield template, Tagged(tags)
 
 
 @_unwrapped
 def create_version(event: _Event) -> Said:
-    described = fields.table(event.reply, "launchtemplateversion")
+    described = paths.table(event.reply, "LaunchTemplateVersion")
     template, name = event.template(described)
     # Only the reply has what was inherited from a source version.
-    data = fields.table(event.request, "launchtemplatedata") | fields.table(described, "launchtemplatedata")
-    contents, number = shapes.contents(data, event.near), fields.number(described, "versionnumber")
+    data = paths.table(described, "LaunchTemplateData") or paths.table(event.request, "LaunchTemplateData")
+    contents, number = shapes.contents(data, event.near), paths.number(described, "VersionNumber")
     if template and number:
         yield from _new_version(template, number, contents)
         if name:
@@ -101,10 +102,10 @@ def create_version(event: _Event) -> Said:
 
 @_unwrapped
 def modify_template(event: _Event) -> Said:
-    described = event.reply.get("launchtemplate")
+    described = paths.first(event.reply, "LaunchTemplate")
     template, name = event.template(described)
-    asked = event.request.get("setdefaultversion", event.request.get("defaultversion"))
-    number = fields.number(described, "defaultversionnumber") or fields.number(asked)
+    asked = paths.first(event.request, "SetDefaultVersion|DefaultVersion")
+    number = paths.number(described, "DefaultVersionNumber") or paths.number(asked)
     if template and (number or asked is not None):
         yield from _new_default(template, number)
     yield from _name_shown(name, template)
@@ -112,7 +113,7 @@ def modify_template(event: _Event) -> Said:
 
 @_unwrapped
 def delete_template(event: _Event) -> Said:
-    template, name = event.template(event.reply.get("launchtemplate"))
+    template, name = event.template(paths.first(event.reply, "LaunchTemplate"))
     # The gate sees a request before its reply, and so may have nothing but the name.
     if gone := template or name:
         yield gone, Gone()
@@ -121,7 +122,7 @@ def delete_template(event: _Event) -> Said:
 
 @_unwrapped
 def delete_versions(event: _Event) -> Said:
-    deleted = _outcomes(event.reply, "successfully")
+    deleted = paths.every(event.reply, _DELETED)
     template, name = event.template(next(iter(deleted), None))
     numbers = sorted(_version_numbers(deleted) or _taken_on_trust(event))
     for number in numbers:
@@ -133,21 +134,16 @@ def delete_versions(event: _Event) -> Said:
     yield from _name_shown(name, template, numbers)
 
 
-def _outcomes(reply: dict[str, Any], how: str) -> list[Any]:
-    field = f"{how}deletedlaunchtemplateversion"
-    return fields.items(reply, f"{field}s") or fields.items(reply, f"{field}set")
-
-
 def _version_numbers(outcomes: Iterable[object]) -> set[int]:
-    return {number for each in outcomes if (number := fields.number(each, "versionnumber"))}
+    return {number for each in outcomes if (number := paths.number(each, "VersionNumber"))}
 
 
 def _taken_on_trust(event: _Event) -> set[int]:
     """For a reply that was not logged. One that was, and lists no success, means that none went."""
-    if any("deletedlaunchtemplateversion" in field for field in event.reply):
+    if any("deletedlaunchtemplateversion" in field.lower() for field in event.reply):
         return set()
-    asked = fields.items(event.request, "versions") or fields.items(event.request, "launchtemplateversion")
-    return {number for each in asked if (number := fields.number(each, "content") or fields.number(each))}
+    asked = paths.every(event.request, "Versions[]|LaunchTemplateVersion[]")
+    return {number for each in asked if (number := paths.number(each, "content") or paths.number(each))}
 
 
 def of_image(says: Gone | Exists) -> Handler:

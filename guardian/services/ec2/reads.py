@@ -8,7 +8,7 @@ from guardian.model.errors import AwsError
 from guardian.model.facts import Exists, Ref, Seen, Set, Tagged
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare.slots import as_seen
 from guardian.services.ec2 import shapes
 from guardian.services.reads import GONE, unless_missing
@@ -24,7 +24,7 @@ def named(template: str, described: dict[str, Any]) -> list[Set]:
 
 
 def template(_aws: Aws, arn: str, described: dict[str, Any], _: Hints) -> Reading:
-    return Reading((Exists(), *map(as_seen, named(arn, described)), Tagged(fields.tags(described, "Tags"))))
+    return Reading((Exists(), *map(as_seen, named(arn, described)), Tagged(paths.tags(described, "Tags"))))
 
 
 def _describe_version(aws: Aws, arn: str) -> dict[str, Any] | None:
@@ -34,7 +34,7 @@ def _describe_version(aws: Aws, arn: str) -> dict[str, Any] | None:
         lambda: aws.call("ec2", Arn.parse(arn).region, "DescribeLaunchTemplateVersions", **params),
         _NO_VERSION,
     )
-    return next(map(fields.folded, reply["LaunchTemplateVersions"]), None) if reply else None
+    return next(iter(reply["LaunchTemplateVersions"]), None) if reply else None
 
 
 def version(aws: Aws, arn: str, _: Hints) -> Reading:
@@ -46,7 +46,7 @@ def version(aws: Aws, arn: str, _: Hints) -> Reading:
         return Reading((Exists(),))  # The finding is the template's.
     if described is None:
         return GONE
-    contents = shapes.contents(described.get("launchtemplatedata"), Arn.parse(arn))
+    contents = shapes.contents(described.get("LaunchTemplateData"), Arn.parse(arn))
     return Reading((Exists(), Seen(shapes.CONTENTS, refs=contents)))
 
 
@@ -55,15 +55,15 @@ def pointer(aws: Aws, arn: str, _: Hints) -> Reading:
     described = unless_missing(lambda: _describe_version(aws, arn) or {}, _NO_TEMPLATE)
     if not described:
         return GONE
-    contents = shapes.contents(described.get("launchtemplatedata"), Arn.parse(arn))
-    return Reading((Exists(), Seen(shapes.TARGET, str(described["versionnumber"]), contents)))
+    contents = shapes.contents(described.get("LaunchTemplateData"), Arn.parse(arn))
+    return Reading((Exists(), Seen(shapes.TARGET, str(described["VersionNumber"]), contents)))
 
 
 def _named_in(aws: Aws, call: Call) -> dict[str, Any] | None:
     """The template that a request gives by id or by name."""
-    if template_id := fields.text(call.request, "launchTemplateId"):
+    if template_id := paths.text(call.request, "launchTemplateId"):
         which = {"LaunchTemplateIds": [template_id]}
-    elif name := fields.text(call.request, "launchTemplateName"):
+    elif name := paths.text(call.request, "launchTemplateName"):
         which = {"LaunchTemplateNames": [name]}
     else:
         return None
@@ -82,7 +82,7 @@ def foresee_versions(aws: Aws, call: Call) -> dict[str, Any]:
     found = _named_in(aws, call)
     if found is None:
         return {}
-    asked = (fields.number(each) for each in fields.items(call.request, "versions"))
+    asked = (paths.number(each) for each in paths.every(call.request, "versions[]"))
     deleted = [
         {"launchTemplateId": found["LaunchTemplateId"], "versionNumber": number}
         for number in asked

@@ -7,7 +7,7 @@ from typing import Any
 from guardian.model.arns import Arn
 from guardian.model.facts import Ref, Set
 from guardian.model.placeholders import is_placeholder
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Reference
 from guardian.services.declare.slots import refs
 from guardian.services.ec2.images import IMAGE
@@ -45,7 +45,7 @@ _TEMPLATE_NAME = re.compile(r"[\w()./-]{1,128}", re.ASCII)
 
 
 def by_id(near: Arn, template_id: str | None) -> str | None:
-    is_valid = template_id is not None and template_id.startswith("lt-") and fields.name(template_id)
+    is_valid = template_id is not None and template_id.startswith("lt-") and paths.name(template_id)
     return str(near._replace(service="ec2", resource=f"launch-template/{template_id}")) if is_valid else None
 
 
@@ -88,7 +88,7 @@ def _number(given: object) -> str | None:
     """A plan has a placeholder for the version that it will make."""
     if isinstance(given, str) and given.isdigit() and is_placeholder(given):
         return given
-    return str(number) if (number := fields.number(given)) else None
+    return str(number) if (number := paths.number(given)) else None
 
 
 def template_refs(specification: object, near: Arn) -> tuple[Ref, ...]:

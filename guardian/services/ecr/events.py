@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import NAME, Exists, Gone, Implied, Ref, Set
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.ecr.shapes import (
     ARCHIVED,
     DIGEST,
@@ -48,7 +48,7 @@ def _listed(call: Call) -> str | None:
 
 def _registry(call: Call) -> Arn:
     """`docker push` to another account's registry may name that account only in `resources`."""
-    home = fields.home(call, _listed(call))
+    home = call.home(_listed(call))
     accounts = (matching("[0-9]{12}", each, "registryId") for each in _sources(call))
     return home._replace(account=next(filter(None, accounts), home.account))
 
@@ -85,16 +85,16 @@ def _deleted(repository: str, digest: str, tags: Iterable[str | None], how: str 
 
 def put_image(call: Call) -> Said:
     if repository := _repository(call):
-        asked, made = _id(call.request), _id(fields.dig(call.response, "image", "imageId"))
+        asked, made = _id(call.request), _id(paths.first(call.response, "image.imageId"))
         yield from _pushed(repository, _Id(made.digest or asked.digest, asked.tag or made.tag))
 
 
 def delete_images(call: Call) -> Said:
     if not (repository := _repository(call)):
         return
-    failed = [_id(each.get("imageId")) for each in fields.tables(call.response, "failures")]
-    asked = [each for each in map(_id, fields.tables(call.request, "imageIds")) if each not in failed]
-    done = list(dict.fromkeys(map(_id, fields.tables(call.response, "imageIds"))))
+    failed = [_id(each.get("imageId")) for each in paths.tables(call.response, "failures")]
+    asked = [each for each in map(_id, paths.tables(call.request, "imageIds")) if each not in failed]
+    done = list(dict.fromkeys(map(_id, paths.tables(call.response, "imageIds"))))
     if not isinstance(call.response.get("imageIds"), list):
         done = list(dict.fromkeys(asked))
     whole = {each.digest for each in asked if each.digest}
@@ -110,8 +110,8 @@ def delete_images(call: Call) -> Said:
 def expire_images(call: Call) -> Said:
     if not (repository := _repository(call)):
         return
-    for action in fields.tables(call.request, "lifecycleEventImageActions"):
-        image = fields.table(action, "lifecycleEventImage")
+    for action in paths.tables(call.request, "lifecycleEventImageActions"):
+        image = paths.table(action, "lifecycleEventImage")
         listed = image.get("tagList")
         tags = [matching(TAG, tag) for tag in listed] if isinstance(listed, list) else []
         digest = matching(DIGEST, image, "digest")
@@ -122,7 +122,7 @@ def expire_images(call: Call) -> Said:
 
 
 def _is_transition(call: Call, action: dict[str, Any]) -> bool:
-    rules = fields.tables(call.request, "lifecycleEventPolicy", "lifecycleEventRules")
+    rules = paths.tables(call.request, "lifecycleEventPolicy.lifecycleEventRules")
     applied = (rule for rule in rules if rule.get("rulePriority") == action.get("rulePriority"))
     return any("transition" in str(each.get("action")).lower() for each in (action, *applied))
 
@@ -143,7 +143,7 @@ def _stored(repository: str, which: _Id, storage_class: object) -> Said:
 
 
 def _cache_rule(call: Call) -> str | None:
-    given = fields.first_text(call.request | call.response, "ecrRepositoryPrefix", "ecr-repository-prefix")
+    given = paths.text(call.request | call.response, "ecrRepositoryPrefix|ecr-repository-prefix")
     return cache_rule(_registry(call), given) if given and matching(REPOSITORY, given) else None
 
 

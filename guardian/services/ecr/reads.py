@@ -9,7 +9,7 @@ from guardian.model.facts import NAME, Exists, Gone, Ref, Seen
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.ecr.shapes import ARCHIVED, TARGET, WITH_REPOSITORY, repository_of, split
 from guardian.services.reads import GONE, moment, unless_missing
 
@@ -73,20 +73,20 @@ def was_pushed_for(aws: Aws, tag: str, deployed: float) -> bool:
         found = _describe(aws, Arn.parse(tag).region, name, imageTag=which)
     except AwsError:
         return False
-    pushed = moment(fields.dig(found, "imagePushedAt"))
+    pushed = moment(paths.first(found, "imagePushedAt"))
     return pushed is not None and 0 <= deployed - pushed <= HOUR
 
 
 def foresee_delete(aws: Aws, call: Call) -> dict[str, Any]:
     """BatchDeleteImage's reply, with what would go. Of an image that keeps another tag, only the tag does."""
-    name = fields.text(call.request, "repositoryName")
-    if name is None or fields.text(call.request, "registryId") not in (None, aws.account):
+    name = paths.text(call.request, "repositoryName")
+    if name is None or paths.text(call.request, "registryId") not in (None, aws.account):
         return {}
-    asked = fields.tables(call.request, "imageIds")
-    tags = {fields.text(each, "imageTag") for each in asked}
+    asked = paths.tables(call.request, "imageIds")
+    tags = {paths.text(each, "imageTag") for each in asked}
     going: list[dict[str, str]] = []
     for each in asked:
-        digest, tag = fields.text(each, "imageDigest"), fields.text(each, "imageTag")
+        digest, tag = paths.text(each, "imageDigest"), paths.text(each, "imageTag")
         which = {"imageDigest": digest} if digest else {"imageTag": tag} if tag else None
         found = _describe(aws, call.region, name, **which) if which else None
         if found and (digest or tags.issuperset(found.get("imageTags", ()))):
@@ -99,7 +99,7 @@ def foresee_delete(aws: Aws, call: Call) -> dict[str, Any]:
 
 def foresee_image(aws: Aws, call: Call) -> dict[str, Any]:
     """UpdateImageStorageClass's reply, which says which image a tag stood for."""
-    name, tag = fields.text(call.request, "repositoryName"), fields.text(call.request, "imageId", "imageTag")
-    is_local = fields.text(call.request, "registryId") in (None, aws.account)
+    name, tag = paths.text(call.request, "repositoryName"), paths.text(call.request, "imageId.imageTag")
+    is_local = paths.text(call.request, "registryId") in (None, aws.account)
     found = _describe(aws, call.region, name, imageTag=tag) if name and tag and is_local else None
     return {"imageId": {"imageDigest": found["imageDigest"]}} if found else {}

@@ -4,7 +4,7 @@ import re
 
 from guardian.model.arns import Arn, partition_of
 from guardian.model.facts import Ref
-from guardian.services import fields
+from guardian.services import paths
 
 TARGET = "target"
 """A tag's slot: the image that it leads to."""
@@ -22,17 +22,17 @@ _URI = re.compile(
 )
 
 
-def matching(pattern: str, value: object, *path: str) -> str | None:
-    found = fields.text(value, *path)
+def matching(pattern: str, value: object, path: str = "") -> str | None:
+    found = paths.text(value, path)
     return found if found and re.fullmatch(pattern, found) else None
 
 
-def image_refs(value: object, *path: str, pinned: str | None = None) -> tuple[Ref, ...]:
+def image_refs(value: object, path: str = "", *, pinned: str | None = None) -> tuple[Ref, ...]:
     """For other services: the reference in a field that holds an image's URI, if that is in ECR.
 
     `pinned` is the digest that its tag was resolved to, or a URI that ends in that digest.
     """
-    uri = _URI.fullmatch(fields.text(value, *path) or "")
+    uri = _URI.fullmatch(paths.text(value, path) or "")
     if uri is None:
         return ()
     digest = uri["digest"] or matching(DIGEST, (pinned or "").rpartition("@")[2])

@@ -17,7 +17,7 @@ from guardian.model.facts import (
     UpdateStarted,
 )
 from guardian.model.kinds import last_segment
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import slot_with
 from guardian.services.ecs import needs, shapes
@@ -45,7 +45,7 @@ _STATES: dict[str | None, State] = {
 
 
 def _primary(call: Call) -> dict[str, Any]:
-    deployments = fields.tables(call.response, "service", "deployments")
+    deployments = paths.tables(call.response, "service.deployments")
     return next((each for each in deployments if each.get("status", "PRIMARY") == "PRIMARY"), {})
 
 
@@ -54,7 +54,7 @@ def _deployed(call: Call, service: str) -> str | None:
     # Only the reply says which revision a family stood for.
     if asked and asked != shapes.family_of(asked):
         return asked
-    return shapes.task_definition(service, call.response, "service", "taskDefinition") or asked
+    return shapes.task_definition(service, call.response, "service.taskDefinition") or asked
 
 
 def _refs(service: str, definition: str | None, *shapes_of_it: object) -> tuple[Ref, ...]:
@@ -66,7 +66,7 @@ def _refs(service: str, definition: str | None, *shapes_of_it: object) -> tuple[
 
 
 def register_task_definition(call: Call) -> Said:
-    near, reply = fields.local_arn(call, ""), fields.table(call.response, "taskDefinition")
+    near, reply = call.home().sibling(""), paths.table(call.response, "taskDefinition")
     refs = needs.definition_refs(near, call.request | reply)
     revision = shapes.task_definition(near, reply, "taskDefinitionArn") or (
         shapes.task_definition(near, f"{reply.get('family')}:{reply.get('revision')}")
@@ -124,7 +124,7 @@ def update_service(call: Call, service: str) -> Says:
             DEPLOYMENT,
             in_words(definition),
             uses or None,
-            id=None if is_elsewhere else fields.text(primary, "id"),
+            id=None if is_elsewhere else paths.text(primary, "id"),
             exact=definition is not None and definition != shapes.family_of(definition),
             renews=not uses and "taskDefinition" not in call.request,
             keeps=TARGET_GROUP.service if definition and not has_groups else None,
@@ -138,13 +138,13 @@ def update_service(call: Call, service: str) -> Says:
 
 def switch_task_set(call: Call, service: str) -> Says:
     """How CodeDeploy and other controllers move a service."""
-    definition = shapes.task_definition(service, call.response, "taskSet", "taskDefinition")
+    definition = shapes.task_definition(service, call.response, "taskSet.taskDefinition")
     yield Set(DEPLOYMENT, in_words(definition), _refs(service, definition, call.response.get("taskSet")))
 
 
 def change_task_set(call: Call, service: str) -> Says:
-    task_set = call.request | fields.table(call.response, "taskSet")
-    if given := fields.first_text(task_set, "id", "taskSet", "taskSetArn"):
+    task_set = call.request | paths.table(call.response, "taskSet")
+    if given := paths.text(task_set, "id|taskSet|taskSetArn"):
         slot = TASK_SET + last_segment(given)
         if call.name == "DeleteTaskSet" or not shapes.runs_tasks(task_set):
             yield Cleared(slot)
@@ -167,13 +167,13 @@ def planned_family(revision: str, _values: object) -> list[tuple[str, Set]]:
 
 def deployment_change(call: Call) -> Said:
     listed = next((arn for arn in call.resources if Arn.parse(arn).resource.startswith("service/")), None)
-    service = shapes.service_in(call.request | {"serviceArn": listed}, fields.origin(call))
-    state, why = _STATES.get(fields.text(call.request, "eventName")), reason(call.request.get("reason"))
+    service = shapes.service_in(call.request | {"serviceArn": listed}, call.home())
+    state, why = _STATES.get(paths.text(call.request, "eventName")), reason(call.request.get("reason"))
     if service is None or state is None:
         return
     if state == "running" and "rolling back" in (why or "").lower():
         # This names the deployment that it returns to, and may be all that arrives.
         yield service, Seen(DEPLOYMENT, state="failed", reason=why)
     else:
-        deployment = fields.text(call.request, "deploymentId")
+        deployment = paths.text(call.request, "deploymentId")
         yield service, Seen(DEPLOYMENT, state=state, id=deployment, reason=why if state == "failed" else None)

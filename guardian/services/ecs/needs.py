@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Ref
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import CRITICAL, WARNING, Loss, Reference
 from guardian.services.declare.slots import refs
 from guardian.services.ecr.shapes import image_refs
@@ -87,7 +87,7 @@ def _to_start(container: object, near: Arn) -> Iterator[Ref]:
     options = paths.first(container, "LogConfiguration.Options")
     is_made_on_demand = str(paths.first(options, "awslogs-create-group")).lower() == "true"
     if paths.text(container, "LogConfiguration.LogDriver") == "awslogs" and not is_made_on_demand:
-        place = near._replace(region=fields.name(paths.text(options, "awslogs-region")) or near.region)
+        place = near._replace(region=paths.name(options, "awslogs-region") or near.region)
         is_optional = paths.text(options, "mode") != "blocking"  # ECS's default is `non-blocking`.
         for group in LOG_GROUP.all_in(options, place, "awslogs-group"):
             yield Ref(group, binds=False, optional=is_optional)

@@ -8,7 +8,7 @@ from guardian.model.errors import AwsError
 from guardian.model.facts import ATTACHMENT, PAUSED, Exists, Gone, Ref, Seen, State, Statement, Tagged
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.declare.slots import as_seen
 from guardian.services.ecs import needs, scaling, shapes
 from guardian.services.ecs.shapes import AT_ZERO, CONTROLLER, DEFINITION, DEPLOYMENT, TASK_SET, in_words
@@ -48,7 +48,7 @@ def _call(aws: Aws, arn: str, operation: str, **params: object) -> Described:
 
 def _history(aws: Aws, arn: str, operation: str, field: str, **params: object) -> list[Described]:
     try:
-        return fields.tables(_call(aws, arn, operation, **params), field)
+        return paths.tables(_call(aws, arn, operation, **params), field)
     except AwsError as error:
         if error.code in _NO_HISTORY:
             return []
@@ -61,7 +61,7 @@ def _definition(aws: Aws, arn: str) -> Described | None:
         "ClientException",
         "Unable to describe task definition",
     )
-    return reply and fields.table(reply, "taskDefinition")
+    return reply and paths.table(reply, "taskDefinition")
 
 
 def task_definition(aws: Aws, arn: str, _: Hints) -> Reading:
@@ -78,7 +78,7 @@ def _describe(aws: Aws, arn: str) -> Described | None:
         lambda: _call(aws, arn, "DescribeServices", cluster=cluster, services=[name], include=["TAGS"]),
         "ClusterNotFoundException",
     )
-    for failure in fields.tables(reply, "failures"):
+    for failure in paths.tables(reply, "failures"):
         if failure.get("reason") != "MISSING":
             raise AwsError("ecs:DescribeServices", "Failure", str(failure.get("reason")))
     listed = [] if reply is None or reply.get("failures") else reply["services"]
@@ -123,13 +123,13 @@ def service(aws: Aws, arn: str, hints: Hints) -> Reading:
         *_task_sets(aws, arn, described),
         *([Seen(CONTROLLER, controller, ())] if controller else []),
         *([Seen(PAUSED, AT_ZERO, ())] if shapes.is_at_zero(described) else []),
-        Tagged(fields.tags(described, "tags")),
+        Tagged(paths.tags(described, "tags")),
     )
     return Reading(statements, complete=tuple(complete), unread=tuple(unread))
 
 
 def _task_sets(aws: Aws, arn: str, described: Described) -> Iterator[Seen]:
-    for each in filter(shapes.runs_tasks, fields.tables(described, "taskSets")):
+    for each in filter(shapes.runs_tasks, paths.tables(described, "taskSets")):
         if definition := shapes.task_definition(arn, each, "taskDefinition"):
             slot, since = TASK_SET + last_segment(each["id"]), moment(each.get("createdAt"))
             yield Seen(
@@ -152,8 +152,8 @@ def _latest_deployment(aws: Aws, arn: str) -> Described:
 
 
 def _rollout(described: Described, latest: Described) -> _Rollout:
-    task_sets = [each for each in fields.tables(described, "taskSets") if each.get("status") == "PRIMARY"]
-    deployments = sorted(fields.tables(described, "deployments"), key=_created)
+    task_sets = [each for each in paths.tables(described, "taskSets") if each.get("status") == "PRIMARY"]
+    deployments = sorted(paths.tables(described, "deployments"), key=_created)
     primary = next((each for each in deployments if each.get("status") == "PRIMARY"), None)
     if primary is None:
         return _Rollout("settled", task_sets or [described])
@@ -202,7 +202,7 @@ def _revisions(aws: Aws, arn: str, described: Described, deployments: Sequence[D
         return []
     prefix = Arn.parse(arn).sibling("service-revision/{}/{}".format(*shapes.split(arn)))
     # Where the reply does not list them, a revision has the number of the deployment that made it.
-    arns = [each["arn"] for each in fields.tables(described, "currentServiceRevisions")] or [
+    arns = [each["arn"] for each in paths.tables(described, "currentServiceRevisions")] or [
         f"{prefix}/{last_segment(each['id'])}" for each in deployments if "id" in each
     ]
     return _history(aws, arn, "DescribeServiceRevisions", "serviceRevisions", serviceRevisionArns=arns[:20])
@@ -215,7 +215,7 @@ def _uses(aws: Aws, definition: str, revisions: Sequence[Described]) -> tuple[Re
     pins: dict[str, list[str]] = {}
     for revision in revisions:
         if shapes.task_definition(definition, revision, "taskDefinition") == definition:
-            for image in fields.tables(revision, "containerImages"):
-                if digest := fields.text(image, "imageDigest"):
+            for image in paths.tables(revision, "containerImages"):
+                if digest := paths.text(image, "imageDigest"):
                     pins.setdefault(image.get("containerName", ""), []).append(digest)
     return needs.definition_refs(definition, found, pins)

@@ -12,7 +12,7 @@ from guardian.model.calls import Call
 from guardian.model.commands import ApiCall
 from guardian.model.facts import ATTACHMENT, Cleared, Seen, Set
 from guardian.model.reading import Aws, pages
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Service
 from guardian.services.reads import unless_missing
 from guardian.services.service import Said
@@ -22,6 +22,7 @@ ACTIONS = (
     "application-autoscaling:DescribeScalingPolicies",
 )
 
+_DEEPEST = 12
 _API = "application-autoscaling"
 _TARGET = ATTACHMENT + "scaling"
 _SERVICE = re.compile(r"service/[\w-]{1,255}/[\w-]{1,255}", re.ASCII)
@@ -65,19 +66,19 @@ def _document(service: str, operation: str, values: Mapping[str, Any], kept: tup
 
 def _as_the_sdk_has_it(value: Any, depth: int = 0) -> Any:
     """CloudTrail lowers the first letter of each name. This API has no maps, so every key is a name."""
-    if isinstance(value, dict) and depth < fields.DEEPEST_FIELD:
+    if isinstance(value, dict) and depth < _DEEPEST:
         named = ((key[:1].upper() + key[1:], item) for key, item in value.items() if item is not None)
         return {key: _as_the_sdk_has_it(item, depth + 1) for key, item in named}
-    if isinstance(value, list) and depth < fields.DEEPEST_FIELD:
+    if isinstance(value, list) and depth < _DEEPEST:
         return [_as_the_sdk_has_it(item, depth + 1) for item in value]
     return None if isinstance(value, dict | list) else value
 
 
 def _changed(call: Call) -> Said:
-    resource, name = fields.text(call.request, "resourceId") or "", fields.text(call.request, "policyName")
+    resource, name = paths.text(call.request, "resourceId") or "", paths.text(call.request, "policyName")
     if call.request.get("serviceNamespace") != "ecs" or not _SERVICE.fullmatch(resource):
         return
-    service = fields.origin(call)._replace(service="ecs").sibling(resource)
+    service = call.home()._replace(service="ecs").sibling(resource)
     # AWS makes these calls itself when a service is deleted. That is the loss, and not a caller's wish.
     is_by_aws = call.actor is not None and _BY_AWS.search(call.actor.principal) is not None
     if call.name == "RegisterScalableTarget":
@@ -100,9 +101,9 @@ def read(aws: Aws, service: str) -> Iterator[Seen]:
     reply = unless_missing(
         lambda: aws.call(_API, region, "DescribeScalableTargets", **named), "NotImplemented"
     )
-    for described in fields.tables(reply, "ScalableTargets"):
+    for described in paths.tables(reply, "ScalableTargets"):
         listed = pages(aws, _API, region, "DescribeScalingPolicies", **which)
-        policies = (each for page in listed for each in fields.tables(page, "ScalingPolicies"))
+        policies = (each for page in listed for each in paths.tables(page, "ScalingPolicies"))
         found = [
             target(service, described),
             *(policy(service, each["PolicyName"], each) for each in policies),

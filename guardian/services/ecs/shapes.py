@@ -6,7 +6,7 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import Gone, Set
-from guardian.services import fields, paths
+from guardian.services import paths
 
 DEPLOYMENT = "deployment"
 """A service's slot. Its value is a task definition, `in_words`."""
@@ -40,18 +40,18 @@ def service_in(values: object, near: Arn) -> str | None:
     values = [*(each for each in paths.every(values, "Service|TaskSet") if isinstance(each, dict)), values]
     given = paths.text(values, "ServiceArn|Service|ServiceName|Name") or ""
     cluster = paths.text(values, "ClusterArn") or paths.first(values, "Cluster")
-    if cluster is not None and not fields.text(cluster):
+    if cluster is not None and not paths.text(cluster):
         return None  # A hidden cluster must not be taken for the default one.
-    home = next((Arn.parse(each) for each in (given, cluster) if fields.arn(each)), near)
+    home = next((Arn.parse(each) for each in (given, cluster) if paths.arn(each)), near)
     *before, name = given.split("/")
     cluster = before[1] if len(before) == 2 else (cluster or "default").rpartition("/")[2]
-    is_valid = fields.name(name) and fields.name(cluster)
+    is_valid = paths.name(name) and paths.name(cluster)
     return str(home._replace(service="ecs", resource=f"service/{cluster}/{name}")) if is_valid else None
 
 
-def task_definition(near: str, value: object, *path: str) -> str | None:
+def task_definition(near: str, value: object, path: str = "") -> str | None:
     """The ARN of a revision, or of a family, which stands for its newest revision."""
-    given = _TASK_DEFINITION.fullmatch(fields.text(value, *path) or "")
+    given = _TASK_DEFINITION.fullmatch(paths.text(value, path) or "")
     return Arn.parse(near).sibling(f"task-definition/{given[1]}") if given else None
 
 
@@ -72,16 +72,16 @@ def from_words(words: str) -> str:
 def is_at_zero(service: object) -> bool:
     # A daemon's count follows its cluster's instances, and task sets have counts of their own.
     is_counted = paths.text(service, "SchedulingStrategy") != "DAEMON" and controller(service) != "EXTERNAL"
-    return is_counted and fields.number(paths.first(service, "DesiredCount")) == 0
+    return is_counted and paths.number(service, "DesiredCount") == 0
 
 
 def controller(service: object) -> str | None:
-    found = fields.name(paths.text(service, "DeploymentController.Type"))
+    found = paths.name(service, "DeploymentController.Type")
     return None if found == "ECS" else found
 
 
 def runs_tasks(task_set: dict[str, Any]) -> bool:
-    return task_set.get("status") != "DRAINING" and fields.dig(task_set, "scale", "value") != 0
+    return task_set.get("status") != "DRAINING" and paths.first(task_set, "scale.value") != 0
 
 
 def settings(service: object) -> list[Set]:
@@ -103,5 +103,5 @@ def _balancer(given: object) -> dict[str, Any]:
 
 
 def _picked(given: object, names: tuple[str, ...]) -> dict[str, Any]:
-    found = {name: fields.number(paths.first(given, name)) or paths.text(given, name) for name in names}
+    found = {name: paths.number(given, name) or paths.text(given, name) for name in names}
     return {name: value for name, value in found.items() if value}

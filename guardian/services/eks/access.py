@@ -12,7 +12,7 @@ from guardian.model.commands import ApiCall
 from guardian.model.facts import Cleared, Ref, Set, Statement
 from guardian.model.kinds import last_segment
 from guardian.model.reading import Aws
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import as_seen
 from guardian.services.eks import api
@@ -25,12 +25,12 @@ ASSOCIATION = "pod-identity:"
 
 
 def _is_role(principal: str) -> bool:
-    return bool(fields.arn(principal)) and Arn.parse(principal).resource.startswith("role/")
+    return bool(paths.arn(principal)) and Arn.parse(principal).resource.startswith("role/")
 
 
 def _creation(cluster: str, role: str, values: object) -> str:
     """The call that makes it again. A node's entry gets its name and groups from its type, and takes none."""
-    sort = fields.name(paths.text(values, "Type")) or "STANDARD"
+    sort = paths.name(values, "Type") or "STANDARD"
     params: dict[str, Any] = {"clusterName": names(cluster)[0], "principalArn": role, "type": sort}
     groups, username = (
         list(dict.fromkeys(paths.texts(values, "KubernetesGroups[]"))),
@@ -39,7 +39,7 @@ def _creation(cluster: str, role: str, values: object) -> str:
     if sort == "STANDARD":
         params |= {"kubernetesGroups": groups} if groups else {}
         # The name that EKS generates is an ARN, and a caller may not give one.
-        params |= {"username": username} if username and not fields.arn(username) else {}
+        params |= {"username": username} if username and not paths.arn(username) else {}
     return ApiCall("eks", "CreateAccessEntry", params).as_document()
 
 
@@ -48,7 +48,7 @@ def entry(cluster: str, values: object) -> Iterator[Set]:
     role = unquote(paths.text(values, "PrincipalArn") or "")
     if _is_role(role):
         whose = f"role/{Arn.parse(role).account}/{last_segment(role)}"
-        part = fields.arn(paths.text(values, "AccessEntryArn")) or part_of(cluster, "access-entry", whose)
+        part = paths.arn(values, "AccessEntryArn") or part_of(cluster, "access-entry", whose)
         # EKS keeps the role's id. What the role may do in the cluster does not depend on its IAM policies.
         let_in = Ref(role, binds=True, acts=False)
         yield Set(ENTRY + roles.key(role), None, (let_in,), part, _creation(cluster, role, values))
@@ -59,7 +59,7 @@ def delete_entry(call: Call, cluster: str) -> Says:
 
 
 def read_entries(aws: Aws, cluster: str, described: dict[str, Any]) -> Iterator[Statement]:
-    if fields.text(described, "accessConfig", "authenticationMode") == "CONFIG_MAP":
+    if paths.text(described, "accessConfig.authenticationMode") == "CONFIG_MAP":
         return  # Such a cluster has none, and refuses to list them.
     owner = {"clusterName": described["name"]}
     for role in filter(_is_role, api.listed(aws, cluster, "ListAccessEntries", "accessEntries", **owner)):
@@ -78,7 +78,7 @@ def pod_roles(values: object) -> tuple[Ref, ...]:
 def _association_slots(values: object) -> list[str]:
     """By its id, and then by its service account, for a create whose reply was not logged."""
     given, namespace, account = (
-        fields.name(paths.text(values, path)) for path in ("AssociationId", "Namespace", "ServiceAccount")
+        paths.name(values, path) for path in ("AssociationId", "Namespace", "ServiceAccount")
     )
     return [
         ASSOCIATION + name for name in (given, namespace and account and f"{namespace}/{account}") if name
@@ -87,11 +87,11 @@ def _association_slots(values: object) -> list[str]:
 
 def association(_cluster: str, values: object) -> Iterator[Set]:
     for slot in _association_slots(values)[:1] if paths.mentions(values, "RoleArn") else ():
-        yield Set(slot, None, pod_roles(values), fields.arn(paths.text(values, "AssociationArn")))
+        yield Set(slot, None, pod_roles(values), paths.arn(values, "AssociationArn"))
 
 
 def set_association(call: Call, cluster: str) -> Says:
-    values = call.request | fields.table(call.response, "association")
+    values = call.request | paths.table(call.response, "association")
     for says in association(cluster, values):
         yield says
         yield from map(Cleared, _association_slots(values)[1:] if call.name.startswith("Update") else ())

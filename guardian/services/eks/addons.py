@@ -11,7 +11,7 @@ from guardian.model.calls import Call
 from guardian.model.facts import Ref, Seen, Set, State, Statement, UpdateStarted
 from guardian.model.kinds import Hints
 from guardian.model.reading import Aws
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.eks import api, shapes
 from guardian.services.eks.access import pod_roles
@@ -38,18 +38,18 @@ def _roles(values: object) -> tuple[Ref, ...]:
 
 
 def installed(cluster: str, values: object) -> Iterator[Set]:
-    if name := fields.name(paths.text(values, "AddonName")):
+    if name := paths.name(values, "AddonName"):
         addon, in_full = (
             shapes.part_of(cluster, "addon", name),
-            fields.arn(paths.text(values, "AddonArn")) or "",
+            paths.arn(values, "AddonArn") or "",
         )
-        version = fields.name(paths.text(values, "AddonVersion"))
+        version = paths.name(values, "AddonVersion")
         yield Set(ADDON + name, version, _roles(values), in_full if in_full.startswith(addon) else addon)
 
 
 def update(call: Call, cluster: str) -> Says:
     started, names_roles = (
-        fields.name(call.response, "update", "id"),
+        paths.name(call.response, "update.id"),
         paths.mentions(call.request, _ROLE_FIELDS),
     )
     for says in installed(cluster, call.request):
@@ -86,9 +86,7 @@ def read(aws: Aws, cluster: str, described: dict[str, Any], hints: Hints) -> Ite
 
 def _as_described(addon: dict[str, Any]) -> Seen:
     state = _STATES.get(addon.get("status", ""), "settled")
-    issues = (
-        f"{each.get('code')}: {each.get('message')}" for each in fields.tables(addon, "health", "issues")
-    )
+    issues = (f"{each.get('code')}: {each.get('message')}" for each in paths.tables(addon, "health.issues"))
     return Seen(
         ADDON + addon["addonName"],
         addon.get("addonVersion"),

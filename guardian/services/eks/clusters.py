@@ -8,7 +8,7 @@ from guardian.model.facts import FOLLOWER, VERSION, Cleared, Seen, Set, Statemen
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.traits import LeadsParts, OutlastsFollowers, SlowUpdates
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import (
     WARNING,
     Attachment,
@@ -52,7 +52,7 @@ def _encrypted(call: Call, cluster: str) -> Says:
 
 
 def _settings(cluster: str, values: object) -> Iterator[Set]:
-    yield Set(VERSION, fields.name(paths.text(values, "Version")))
+    yield Set(VERSION, paths.name(values, "Version"))
     if (auto_mode := compute.auto_mode(values)).refs:
         yield auto_mode
 

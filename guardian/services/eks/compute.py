@@ -6,7 +6,7 @@ from typing import Any
 from guardian.model.calls import Call
 from guardian.model.facts import Cleared, Gone, Set, Statement
 from guardian.model.reading import Aws
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import as_seen, slot_with
 from guardian.services.eks import api, shapes
@@ -33,7 +33,7 @@ def configure(call: Call, _cluster: str) -> Says:
 
 
 def profile(cluster: str, values: object) -> Iterator[Set]:
-    if name := fields.name(paths.text(values, "FargateProfileName")):
+    if name := paths.name(values, "FargateProfileName"):
         role = role_refs(paths.text(values, "PodExecutionRoleArn"))
         yield Set(FARGATE + name, None, role, shapes.part_of(cluster, "fargateprofile", name))
 

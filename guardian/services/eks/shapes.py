@@ -5,7 +5,7 @@ from typing import Any
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import VERSION, Ref, Seen, State, UpdateStarted
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.ec2.shapes import template_refs, version_in
 from guardian.services.iam import role_refs
 
@@ -51,8 +51,8 @@ def role_slot(described: dict[str, Any], field: str) -> Seen:
 
 def version_update(call: Call) -> UpdateStarted:
     update = call.response.get("update")
-    version = parameter(update, "Version") or fields.name(call.request, "version")
-    return UpdateStarted(VERSION, version, (), id=fields.name(update, "id"))
+    version = parameter(update, "Version") or paths.name(call.request, "version")
+    return UpdateStarted(VERSION, version, (), id=paths.name(update, "id"))
 
 
 def template(specification: object, group: str) -> tuple[str | None, tuple[Ref, ...]]:
@@ -63,5 +63,5 @@ def template(specification: object, group: str) -> tuple[str | None, tuple[Ref, 
 
 def parameter(update: object, kind: str) -> str | None:
     """What EKS says that an update will really use."""
-    matching = (each for each in fields.tables(update, "params") if each.get("type") == kind)
-    return fields.name(next(matching, None), "value")
+    matching = (each for each in paths.tables(update, "params") if each.get("type") == kind)
+    return paths.name(next(matching, None), "value")

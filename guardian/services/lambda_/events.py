@@ -22,7 +22,7 @@ from guardian.model.facts import (
     UpdateStarted,
     VersionRequested,
 )
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import refs, slot_with
 from guardian.services.ecr.shapes import image_refs
@@ -51,12 +51,12 @@ UNPUBLISHED = "Provisioned Concurrency Configs cannot be applied to unpublished 
 
 def _qualifier(call: Call) -> str | None:
     """From its own parameter, or from the end of the function's name."""
-    carried = function_named(fields.text(call.request, "functionName"), fields.origin(call))[1]
-    return fields.name(call.request, "qualifier") or carried
+    carried = function_named(paths.text(call.request, "functionName"), call.home())[1]
+    return paths.name(call.request, "qualifier") or carried
 
 
 def _role(call: Call) -> tuple[str | None, tuple[Ref, ...]]:
-    role = fields.arn(call.response, "role") or fields.arn(call.request, "role")
+    role = paths.arn(call.response, "role") or paths.arn(call.request, "role")
     return role, (Ref(role, _has_variables(call)),) if role else ()
 
 
@@ -70,7 +70,7 @@ def _has_variables(call: Call) -> Binding | None:
 
 
 def _image(call: Call) -> Set | None:
-    uri = fields.text(call.request, "imageUri") or fields.text(call.request, "code", "imageUri")
+    uri = paths.text(call.request, "imageUri") or paths.text(call.request, "code.imageUri")
     return Set(IMAGE, uri, image_refs(uri)) if uri else None
 
 
@@ -117,7 +117,7 @@ def _copied_needs(call: Call, function: str) -> Iterator[Set]:
 
 def _published(call: Call, function: str) -> Said:
     """`publish: true` makes a version with no event of its own, so the reply is what tells."""
-    version = fields.name(call.response, "version")
+    version = paths.name(call.response, "version")
     if call.request.get("publishTo") == "LATEST_PUBLISHED":
         version = LATEST_PUBLISHED
     if version and version != LATEST:
@@ -134,7 +134,7 @@ def create_function(call: Call, function: str) -> Says:
     yield from (Exists(created=True), Set(CONFIG, *_role(call)))
     yield from _needs(call, function)
     yield from _published(call, function)
-    if tags := fields.tags(call.request, "tags"):
+    if tags := paths.tags(call.request, "tags"):
         yield Tagged(tags)
 
 
@@ -147,7 +147,7 @@ def update_function(call: Call, function: str) -> Says:
 
 
 def rejected_update(call: Call, _function: str) -> Says:
-    if role := fields.arn(call.request, "role"):
+    if role := paths.arn(call.request, "role"):
         yield UpdateRejected(role)
 
 
@@ -183,7 +183,7 @@ def point_alias(call: Call, function: str) -> Says:
 
 
 def delete_alias(call: Call, function: str) -> Says:
-    if alias := fields.name(call.request, "name"):
+    if alias := paths.name(call.request, "name"):
         yield f"{function}:{alias}", Gone()
         yield Cleared(ROUTE + alias)
         yield from (Cleared(family + alias, incidental=True) for family in (RESERVE, DESTINATION))
@@ -204,13 +204,13 @@ def add_permission(call: Call, function: str) -> Says:
 
 
 def remove_permission(call: Call, _function: str) -> Says:
-    if statement := fields.name(call.request, "statementId"):
+    if statement := paths.name(call.request, "statementId"):
         yield Cleared(f"{permissions.policy_slot(_qualifier(call))}/{statement}")
 
 
 def replace_policy(call: Call) -> Said:
     """The caller has said what the whole policy is to be, so nothing that it leaves out is lost."""
-    function, qualifier = function_named(fields.arn(call.request, "resourceArn"), fields.origin(call))
+    function, qualifier = function_named(paths.arn(call.request, "resourceArn"), call.home())
     if function:
         yield function, Cleared(permissions.policy_slot(qualifier))
 

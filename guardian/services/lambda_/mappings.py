@@ -25,7 +25,7 @@ from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE
 from guardian.model.traits import FollowsLeader, ListedWithRoles, OutlastsTargets, SlowDelete
-from guardian.services import dynamodb, fields, paths, sqs
+from guardian.services import dynamodb, paths, sqs
 from guardian.services.declare import WARNING, Fix, Get, List, Loss, Reference, Resource, Says, Switch, Type
 from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.lambda_ import reads
@@ -54,7 +54,7 @@ _INVOKES = Reference(
 
 def _source(values: object) -> list[Set]:
     """Nothing for a kind of source that is not followed."""
-    arn = fields.arn(paths.text(values, "EventSourceArn"))
+    arn = paths.arn(values, "EventSourceArn")
     if stream := dynamodb.stream_of(arn):
         return [Set(LEADER, stream[0]), Set(VERSION, stream[1])]
     return [slot_with(QUEUE, (Ref(arn),))] if arn and sqs.QUEUE.owns(arn) else []
@@ -69,7 +69,7 @@ def _identify(values: object, near: Arn) -> str | None:
     """A mapping is in its function's account."""
     in_full = MAPPING.named(paths.text(values, "EventSourceMappingArn") or "", near)
     home = Arn.parse(in_full or _function_in(values, near) or str(near))._replace(service="lambda")
-    uuid = fields.name(paths.text(values, "UUID|Id"))
+    uuid = paths.name(values, "UUID|Id")
     return home.sibling(f"event-source-mapping:{uuid}") if uuid else in_full
 
 
@@ -94,7 +94,7 @@ def _planned(mapping: str, values: Any) -> list[Set]:
 def _label(mapping: str, values: object) -> list[Set]:
     """A source's ARN ends in `table/orders/stream/...` or `stream/clicks`, but a queue's in its name."""
     source, function = (
-        fields.arn(paths.text(values, "EventSourceArn")),
+        paths.arn(values, "EventSourceArn"),
         _function_in(values, Arn.parse(mapping)),
     )
     if not (source and function):
@@ -138,7 +138,7 @@ def _reading(aws: Aws, arn: str, found: dict[str, Any], _: Hints) -> Reading:
         enable = ApiCall("lambda", "UpdateEventSourceMapping", {"UUID": last_segment(arn), "Enabled": True})
         shown.append(Seen(STOPPED, _DISABLED, (), document=enable.as_document()))
     try:
-        source = [] if not is_off and _is_orphan(aws, fields.arn(found, "FunctionArn")) else _source(found)
+        source = [] if not is_off and _is_orphan(aws, paths.arn(found, "FunctionArn")) else _source(found)
     except AwsError as error:
         shown += map(as_seen, _source(found))
         return Reading((Exists(partial=True), *shown), unread=(error,), may_be_idle=True)

@@ -12,7 +12,7 @@ from guardian.model.errors import AwsError
 from guardian.model.facts import RELEASE, RESERVE, ROUTE, Exists, Ref, Seen, State, Statement, Tagged
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare.slots import as_seen, filled, refs
 from guardian.services.ecr.reads import was_pushed_for
 from guardian.services.ecr.shapes import image_refs
@@ -77,7 +77,7 @@ def _list(aws: Aws, function: str, operation: str, field: str) -> list[dict[str,
 
 
 def _role(configuration: dict[str, Any]) -> tuple[str | None, tuple[Ref, ...]]:
-    environment = fields.table(configuration, "Environment")
+    environment = paths.table(configuration, "Environment")
     has_variables = bool(environment.get("Variables") or environment.get("Error"))
     return configuration.get("Role"), role_refs(configuration, "Role", binds=has_variables)
 
@@ -87,7 +87,7 @@ def _image(aws: Aws, uri: str, reply: dict[str, Any], hints: Hints) -> tuple[Ref
 
     That is: the tag was pushed for its last deploy, and Lambda, which checks for itself, has not failed it.
     """
-    pinned, named = image_refs(uri, pinned=fields.text(reply, "Code", "ResolvedImageUri")), image_refs(uri)
+    pinned, named = image_refs(uri, pinned=paths.text(reply, "Code.ResolvedImageUri")), image_refs(uri)
     configuration = reply["Configuration"]
     is_doubtful = (
         pinned != named and pinned[0].arn in hints.never_found and configuration.get("State") == "Active"
@@ -98,7 +98,7 @@ def _image(aws: Aws, uri: str, reply: dict[str, Any], hints: Hints) -> tuple[Ref
 
 def _needs(aws: Aws, arn: str, reply: dict[str, Any], hints: Hints) -> Iterator[Statement]:
     since = moment(reply["Configuration"].get("LastModified"))
-    if uri := fields.text(reply, "Code", "ImageUri"):
+    if uri := paths.text(reply, "Code.ImageUri"):
         yield Seen(IMAGE, uri, _image(aws, uri, reply, hints), since=since)
     if key := refs([ON_KEY], reply["Configuration"], arn):
         yield Seen(KEY, key[0].arn, key, since=since)
@@ -129,7 +129,7 @@ def function(aws: Aws, arn: str, hints: Hints) -> Reading:
         RESERVE: lambda: _concurrency(aws, arn),
         permissions.PERMISSION: lambda: permissions.read(aws, arn, (each["Name"] for each in aliases())),
     }
-    return reading(Exists(), [state, Tagged(fields.tags(reply, "Tags"))], parts)
+    return reading(Exists(), [state, Tagged(paths.tags(reply, "Tags"))], parts)
 
 
 def _destinations(aws: Aws, function: str) -> Iterator[Statement]:
@@ -191,6 +191,6 @@ def version(aws: Aws, arn: str, hints: Hints) -> Reading:
 
 def foresee_publish(aws: Aws, call: Call) -> dict[str, Any]:
     """Enough of PublishVersion's reply for the call to say something about its function."""
-    function = function_named(fields.text(call.request, "functionName"), fields.origin(call))[0]
+    function = function_named(paths.text(call.request, "functionName"), call.home())[0]
     reply = get_function(aws, function) if function else None
     return {"role": reply["Configuration"].get("Role")} if reply else {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import DRAFT, RESERVE, ROUTE, Ref, Set
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import WARNING, Fix, Loss, Reference
 from guardian.services.declare.naming import Named
 from guardian.services.declare.slots import refs, slot_with
@@ -81,11 +81,11 @@ def label_qualified(arn: str) -> str:
 
 def route(function: str, alias: object) -> list[Set]:
     """An alias's slot, from any of its shapes. CloudFormation lists the weights that the others map."""
-    name, version = (fields.name(paths.text(alias, path)) for path in ("Name", "FunctionVersion"))
+    name, version = (paths.name(alias, path) for path in ("Name", "FunctionVersion"))
     weights: Any = next(filter(None, paths.every(alias, "RoutingConfig.AdditionalVersionWeights")), {})
     if not isinstance(weights, dict):
         weights = dict.fromkeys(paths.texts(weights, "FunctionVersion"), 1)
-    shares = (each for each, weight in weights.items() if weight != 0 and fields.name(each))
+    shares = (each for each, weight in weights.items() if weight != 0 and paths.name(each))
     held = tuple(
         Ref(f"{function}:{each}") for each in dict.fromkeys((version, *shares)) if each not in (None, LATEST)
     )
@@ -94,9 +94,7 @@ def route(function: str, alias: object) -> list[Set]:
 
 def reserve(function: str, qualifier: str | None, config: object) -> list[Set]:
     """The slot of the provisioned concurrency on a version or an alias. `$LATEST` cannot have any."""
-    amount = fields.number(
-        paths.first(config, "ProvisionedConcurrentExecutions|RequestedProvisionedConcurrentExecutions")
-    )
+    amount = paths.number(config, "ProvisionedConcurrentExecutions|RequestedProvisionedConcurrentExecutions")
     target = f"{function}:{qualifier}"
     says = Set(f"{RESERVE}{qualifier}", None if amount is None else str(amount), (Ref(target),), target)
     return [says] if qualifier and qualifier != LATEST else []

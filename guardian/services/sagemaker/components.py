@@ -11,7 +11,7 @@ from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
 from guardian.model.traits import SlowUpdates
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import List, Reference, Resource, Type
 from guardian.services.ecr import IMAGES
 from guardian.services.ecr import advice as ecr
@@ -51,7 +51,7 @@ def _update(call: Call, component: str) -> list[UpdateStarted]:
 
 def _reading(aws: Aws, arn: str, described: dict[str, Any], _: Hints) -> Reading:
     state, on = _STATES.get(described.get("InferenceComponentStatus"), "running"), _specified(arn, described)
-    if state == "down" and fields.dig(described, "RuntimeConfig", "CurrentCopyCount"):
+    if state == "down" and paths.first(described, "RuntimeConfig.CurrentCopyCount"):
         state = "mixed"
     seen = Seen(
         SPECIFICATION,

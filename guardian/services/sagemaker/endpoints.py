@@ -20,7 +20,7 @@ from guardian.model.facts import (
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
 from guardian.model.traits import SlowUpdates
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import List, Reference, Resource, Type
 from guardian.services.declare.slots import filled, refs
 from guardian.services.ecr import IMAGE
@@ -64,7 +64,7 @@ def rejected_update(call: Call, endpoint: str) -> Iterator[Statement | tuple[str
 
 def _status(described: dict[str, Any]) -> str:
     """State events say IN_SERVICE where the API says InService."""
-    return (fields.text(described, "EndpointStatus") or "").replace("_", "").lower()
+    return (paths.text(described, "EndpointStatus") or "").replace("_", "").lower()
 
 
 def _state(endpoint: str, described: dict[str, Any], since: float | None = None) -> Seen:

@@ -6,7 +6,7 @@ from guardian.model.arns import Arn
 from guardian.model.facts import Tagged
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws, pages
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.declare import Get
 from guardian.services.declare.lookups import Described
 from guardian.services.reads import PartRead
@@ -27,6 +27,6 @@ def describing(noun: str, then: Callable[[Aws, str, Described, Hints], Reading])
 def tags(aws: Aws, arn: str) -> dict[str, PartRead]:
     def read() -> list[Tagged]:
         listed = pages(aws, "sagemaker", Arn.parse(arn).region, "ListTags", ResourceArn=arn)
-        return [Tagged({key: tag for page in listed for key, tag in fields.tags(page, "Tags").items()})]
+        return [Tagged({key: tag for page in listed for key, tag in paths.tags(page, "Tags").items()})]
 
     return {"tags": read}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from guardian.services import fields
+from guardian.services import paths
 
 CONFIG = "config"
 """An endpoint's slot."""
@@ -57,7 +57,7 @@ def _without_secrets(key: str, value: Any) -> Any:
 
 def fingerprint(described: dict[str, Any]) -> str:
     own_name = {"ModelName", "EndpointConfigName"}
-    return fields.fingerprint(
+    return paths.fingerprint(
         _essence({key: value for key, value in described.items() if key not in _NOT_DEFINITION | own_name})
     )
 
