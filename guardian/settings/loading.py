@@ -11,6 +11,8 @@ from guardian.settings.root import Settings
 
 PATH_VARIABLE = "GUARDIAN_CONFIG"
 FILE_NAME = "guardian.toml"
+_MOST_READ = 1_100_000
+"""Enough to show, in any encoding, that a file is over the limit."""
 
 
 def load(path: Path | None = None) -> Settings:
@@ -20,7 +22,8 @@ def load(path: Path | None = None) -> Settings:
     if (path := path or _nearest_file()) is None:
         return Settings()
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as file:
+            raw = file.read(_MOST_READ)
         is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return parse(raw.decode("utf-16" if is_utf16 else "utf-8-sig"), str(path))
     except OSError as error:
@@ -39,10 +42,18 @@ def _nearest_file() -> Path | None:
 def parse(text: str, name: str = "guardian.toml") -> Settings:
     import tomllib  # The functions get JSON, and need not pay for this import.
 
+    from guardian.settings import limits
+
+    limits.check_text(text, name)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise GuardianError(f"{name} is not valid TOML: {error}.") from None
+    except (RecursionError, ValueError) as error:
+        raise limits.exceeded(
+            name, limits.NESTING if isinstance(error, RecursionError) else limits.LENGTH
+        ) from None
+    limits.check_values(table, name)
     try:
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import inspect
 from guardian.model.spelling import nearest
 from guardian.settings.root import Settings
 
+_MOST_NAMED = 20
 _PLAIN: dict[type, type] = {
     inspect.BoolType: bool,
     inspect.IntType: int,
@@ -30,8 +32,8 @@ _EXPECTED: dict[type, str] = {
 
 
 def mistakes(table: dict[str, Any]) -> list[str]:
-    """One sentence for each wrong key or value. Empty if only a check that spans keys failed."""
-    return list(_check(table, inspect.type_info(Settings), ""))
+    """A sentence each for the first wrong keys or values. Empty if only a check that spans keys failed."""
+    return list(islice(_check(table, inspect.type_info(Settings), ""), _MOST_NAMED))
 
 
 def _check(value: Any, expected: inspect.Type, path: str, wanted: str | None = None) -> Iterator[str]:
