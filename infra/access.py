@@ -1,6 +1,5 @@
 """Roles, and the statements that go into them. Nothing is granted by CDK's broad `grant` methods."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from constructs import Construct, IConstruct
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import Kind
+from guardian.services.access import read_actions
 from guardian.settings.alerts import Alerts
 from guardian.settings.stack import Stack as StackSettings
 
@@ -26,14 +26,7 @@ def own_arn(service: str, region: str, resource: str) -> str:
 
 def reads(kinds: Iterable[Kind], *, discover: bool = False) -> list[iam.PolicyStatement]:
     """The statements that allow these kinds' live reads and, with `discover`, their list calls."""
-    targets: dict[str, set[str]] = defaultdict(set)
-    for kind in kinds:
-        for action in (*kind.actions, *(kind.discover_actions if discover else ())):
-            targets[action].update(kind.action_resources.get(action, ("*",)))
-    actions: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for action, resources in targets.items():
-        actions[("*",) if "*" in resources else tuple(sorted(resources))].append(action)
-    return [allow(actions[resources], *resources) for resources in sorted(actions)]
+    return [allow(actions, *resources) for resources, actions in read_actions(kinds, discover=discover)]
 
 
 def checking_trails() -> iam.PolicyStatement:

@@ -22,7 +22,7 @@ from guardian.cli.shared_options import OFFLINE, with_aws_options
 
 _PANELS = {
     "Look": ("demo", "replay", "scan", "uses"),
-    "Prevent": ("check", "run", "holds", "release"),
+    "Prevent": ("check", "run", "policy", "holds", "release"),
     "Audit": ("findings", "show", "why", "timeline", "report"),
     "Act": ("resolve", "restore", "silence"),
     "Operate": ("doctor", "alert-test", "redrive", "stackset"),
@@ -38,7 +38,7 @@ def _print_version(asked: bool) -> None:
 
 def _root(
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The settings. By default ./guardian.toml, if any.")
+        Path | None, typer.Option(metavar="FILE", help="The settings. By default the nearest guardian.toml.")
     ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")

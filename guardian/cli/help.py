@@ -7,7 +7,7 @@ from typer.core import TyperCommand, TyperGroup
 EXAMPLES = {
     "": "guardian demo",
     "alert-test": "guardian alert-test --profile prod",
-    "check": "guardian check tfplan --fail-on warning",
+    "check": "guardian check tfplan",
     "demo": "guardian demo",
     "doctor": "guardian doctor --probe",
     "findings": "guardian findings --since 7d --status open --resource 'orders*'",
@@ -16,6 +16,7 @@ EXAMPLES = {
     "holds list": "guardian holds list --format json",
     "holds policy": "guardian holds policy > deny.json",
     "holds resume": "guardian holds resume --profile prod",
+    "policy": "guardian policy > guardian-reader.json",
     "redrive": "guardian redrive --profile prod",
     "release": "guardian release role/orders --for 30m --reason 'Renaming it'",
     "replay": "guardian replay --history 7d",

@@ -14,7 +14,7 @@ from guardian.aws.sessions import Choice, choosing
 from guardian.cli.options import SourceOption
 from guardian.model.errors import GuardianError
 
-OFFLINE = ("demo", "holds", "holds policy", "stackset")
+OFFLINE = ("demo", "holds", "holds policy", "policy", "stackset")
 
 kept_table: ContextVar[str | None] = ContextVar("kept_table", default=None)
 """What `--table` named."""

@@ -1,0 +1,41 @@
+"""guardian policy"""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from guardian import services, settings
+from guardian.aws.read_role import checked_read_role
+from guardian.check.cloudformation import deployed
+from guardian.cli.output import print_json
+from guardian.engine.regions import LIST_REGIONS
+from guardian.services.access import read_actions
+from guardian.settings import Settings
+
+
+def policy(
+    read_role: Annotated[
+        str | None, typer.Option(metavar="ARN", help="Also allow assuming this --read-role.")
+    ] = None,
+) -> None:
+    """Print the IAM policy that `check` and `run` need. It only allows reads, and needs no account."""
+    print_json({"Version": "2012-10-17", "Statement": list(_statements(settings.load(), read_role))})
+
+
+def _statements(configured: Settings, read_role: str | None) -> Iterator[dict[str, object]]:
+    enabled = services.enabled(configured.services)
+    for number, (resources, actions) in enumerate(read_actions(enabled.catalog.kinds, discover=True), 1):
+        yield _allow(f"Resources{number}", actions, resources)
+    yield _allow("ForeseeCalls", ["ec2:DescribeNetworkInterfaces"])
+    if configured.is_everywhere:
+        yield _allow("Regions", [LIST_REGIONS])
+    yield _allow("AccountOfCall", ["sts:GetAccessKeyInfo"])
+    yield _allow("Stacks", deployed.ACTIONS)
+    yield _allow("Parameters", ["ssm:GetParameter"])
+    if read_role is not None:
+        yield _allow("ReadRole", ["sts:AssumeRole"], [checked_read_role(read_role).replace("{account}", "*")])
+
+
+def _allow(sid: str, actions: Iterable[str], resources: Iterable[str] = ("*",)) -> dict[str, object]:
+    return {"Sid": sid, "Effect": "Allow", "Action": sorted(set(actions)), "Resource": list(resources)}
