@@ -75,7 +75,7 @@ def _repeated(count: int, home: Path) -> Path:
 
 def _checked(plan: Path, findings: int) -> float:
     seconds, report = _timed(
-        [sys.executable, "-m", "guardian", "check", plan, "--offline", "--format", "json"]
+        [sys.executable, "-m", "guardian", "check", plan, "--offline", "--format=json", "--fail-on=never"]
     )
     assert report["summary"]["warning"] == findings
     return seconds

@@ -36,3 +36,7 @@ class Result:
     @property
     def has_failed_read(self) -> bool:
         return any(each.why == "failed-read" for each in self.not_checked)
+
+    @property
+    def has_verdict(self) -> bool:
+        return not any(each.why in ("failed-read", "no-verdict") for each in self.not_checked)

@@ -3,18 +3,33 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from guardian.check.change import NotChecked
+from guardian.check.change import NotChecked, Why
 from guardian.check.result import Result
 from guardian.model.spelling import counted
+
+_OPEN: dict[Why, str] = {
+    "offline": "offline",
+    "unknown-type": "unknown type",
+    "failed-read": "a read failed",
+    "partial-plan": "partial plan",
+    "unresolved": "unresolved",
+    "closed": "closed regions or services",
+    "no-verdict": "a stack could not be compared",
+}
 
 
 def verdict_line(result: Result) -> str:
     severities = Counter(finding.severity for finding in result.harms)
     by_severity = ", ".join(f"{count} {severity}" for severity, count in severities.items())
     harms = f"{counted(len(result.harms), 'finding')} ({by_severity})" if result.harms else "No harm found"
+    causes = ", ".join(dict.fromkeys(_OPEN[each.why] for each in result.not_checked))
+    if not (result.harms or result.has_verdict):
+        return f"No verdict: {causes}."
+    allowed = sum(bool(each.allowed) for each in result.findings)
     gaps = len({each.address for each in result.not_checked})
-    unchecked = f", but {gaps:,} not checked in full" if gaps else ""
-    return f"{harms} in {counted(result.changes, 'change')}{unchecked}."
+    besides = f", besides {allowed:,} allowed" * bool(allowed)
+    unchecked = f", but {gaps:,} not checked in full ({causes})" * bool(gaps)
+    return f"{harms} in {counted(result.changes, 'change')}{besides}{unchecked}."
 
 
 def by_reason(not_checked: Iterable[NotChecked]) -> dict[str, list[str]]:

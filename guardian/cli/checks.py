@@ -14,6 +14,9 @@ _MOST_LISTED = 5
 
 
 def print_result(out: "Console", result: Result) -> None:
+    """With harm, the verdict sums it up at the end. Without, it leads, and says what is open."""
+    if not result.harms:
+        out.print(verdict_line(result))
     for finding in result.harms:
         print_harm(out, finding)
     for each in (each for each in result.findings if each.severity is Severity.INFO):
@@ -24,7 +27,8 @@ def print_result(out: "Console", result: Result) -> None:
     for reason, addresses in by_reason(result.not_checked).items():
         listed = "".join(f"  {line}\n" for line in _first_few(addresses, len(addresses)))
         out.print(printable(f"Not checked: {reason}\n{listed}"), style="dim")
-    out.print(verdict_line(result))
+    if result.harms:
+        out.print(verdict_line(result))
 
 
 def print_harm(out: "Console", finding: CheckFinding) -> None:

@@ -14,6 +14,17 @@ class Format(StrEnum):
     JSON = "json"
 
 
+class FailOn(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    CRITICAL = "critical"
+    NEVER = "never"
+
+    @property
+    def severity(self) -> Severity | None:
+        return None if self is FailOn.NEVER else Severity(self.value)
+
+
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print.")]
 RecordOption = Annotated[
     Path | None, typer.Option("--db", metavar="FILE", help="Keep the record in this SQLite file.")

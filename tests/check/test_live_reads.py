@@ -27,7 +27,7 @@ def test_a_user_outside_the_state_is_found_by_reading_only(live, shimmed):
     assert (finding["rule"], finding["severity"], finding["when"]) == ("deleted-in-use", "critical", "always")
     assert finding["affected"] == [arn("lambda", "function:batch")]
     assert "function batch, which this state does not manage" in finding["fix"]
-    assert (result["status"], result["summary"]["not_checked"], "hunter2" in str(result)) == (0, [], False)
+    assert (result["status"], result["summary"]["not_checked"], "hunter2" in str(result)) == (1, [], False)
     assert all(call.operation.startswith(("Get", "List", "Describe")) for call in shimmed.calls)
 
 
@@ -75,7 +75,7 @@ def test_what_was_broken_before_is_not_blamed_on_the_plan(live, shimmed):
     ],
 )
 def test_a_plan_that_can_harm_no_outside_user_makes_no_call(live, shimmed, name):
-    assert (live(sample(name))["status"], shimmed.calls) == (0, [])
+    assert (live(sample(name), "--fail-on=never")["status"], shimmed.calls) == (0, [])
 
 
 def test_only_what_can_reach_the_target_is_read(live, shimmed):
@@ -96,7 +96,7 @@ def test_what_the_plan_shows_is_still_found_without_credentials(live, monkeypatc
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     harmful = sample("user-holds-a-literal-arn")
     assert live(harmful, "--fail-on", "critical")["status"] == 1
-    result = live(harmful)
+    result = live(harmful, "--fail-on", "never")
     assert (result["status"], len(result["findings"]), "--offline" in result["err"]) == (3, 1, True)
 
 

@@ -13,10 +13,33 @@ FORMATS = ("table", "json", "markdown")
 
 def test_the_table_names_the_address_the_path_and_what_was_not_checked(guardian):
     result = guardian("check", HARMFUL, "--offline")
-    assert result.status == 0
+    assert result.status == 1
     assert result.out.startswith("CRITICAL  deleted-in-use  always  aws_iam_role.orders\n")
     assert "function:orders\n              -> arn:aws:iam::111122223333:role/orders-v1" in result.out
-    assert result.out.endswith("1 finding (1 critical) in 2 changes, but 2 not checked in full.\n")
+    assert result.out.endswith("1 finding (1 critical) in 2 changes, but 2 not checked in full (offline).\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [((), 1), (("--fail-on", "critical"), 0), (("--fail-on", "never"), 0)]
+)
+def test_a_warning_fails_it_unless_told_otherwise(check, options, status):
+    result = check(sample("role-deleted-before-function-moves"), *options)
+    assert ({each["severity"] for each in result["findings"]}, result["status"]) == ({"warning"}, status)
+
+
+def test_without_harm_the_first_line_says_what_is_open_and_what_was_allowed(guardian):
+    first = guardian("check", HARMFUL, "--offline", "--allow", "role/*").out.splitlines()[0]
+    assert first == "No harm found in 2 changes, besides 1 allowed, but 2 not checked in full (offline)."
+
+
+def test_an_exception_that_matches_nothing_says_so(guardian, tmp_path):
+    settings = tmp_path / "guardian.toml"
+    settings.write_text('[[allow]]\nresource = "role/odrers"\nreason = "Retired"')
+    patterns = ("--allow=orders-v1", "--allow=role/*", "--allow=role/orders-v1")
+    assert guardian("--config", settings, "check", HARMFUL, "--offline", *patterns).err.splitlines() == [
+        "guardian: The [[allow]] for role/odrers matched nothing.",
+        "guardian: --allow orders-v1 matched nothing.",
+    ]
 
 
 def test_a_type_that_is_not_known_is_listed_and_is_no_failure(check):

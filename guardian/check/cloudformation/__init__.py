@@ -8,8 +8,9 @@ from pathlib import Path
 from guardian.check.change import Change, ChangedResource, NotChecked
 from guardian.check.cloudformation import assembly
 from guardian.check.cloudformation.assembly import Deploy
-from guardian.check.cloudformation.comparison import Comparison, from_file
+from guardian.check.cloudformation.comparison import Comparison, Family
 from guardian.check.cloudformation.deployed import Stacks
+from guardian.check.cloudformation.limits import Budget
 from guardian.check.cloudformation.transforms import Unexpanded
 from guardian.check.run import AwsFactory
 from guardian.model.arns import Arn, is_arn
@@ -25,29 +26,53 @@ def load(
     parameters: Mapping[str, str],
     reader: AwsFactory,
     types: Mapping[str, Declared],
+    *,
+    is_first_deploy: bool = False,
 ) -> Change:
     """A template for `stack`, or a cdk.out. Among several stacks, an address starts with its stack."""
     is_assembly = path.is_dir()
     deploys = assembly.chosen(path, stack) if is_assembly else [Deploy(stack or "", path)]
     stacks_in = cache(lambda account, region: Stacks(reader(account, region), region))
+    found: set[Arn] = set()
+    missing: list[tuple[Deploy, Arn]] = []
 
     def results(deploy: Deploy) -> _Results:
         stacks = stacks_in(deploy.account, deploy.region)
         deployed = stacks.stack(deploy.stack)
+        if deployed.id:
+            found.add(stacks.near)
+        else:
+            missing.append((deploy, stacks.near))
+        family = Family(stacks, types, Budget.of_stack(deploy.stack))
         # A parameter keeps its value unless it is given one, as in `cdk deploy` and `sam deploy`.
         given = {**deployed.given, **deploy.parameters, **parameters}
-        proposal = from_file(stacks, deploy.template, given)
+        try:
+            proposal = family.proposal(deploy.template, deployed, given)
+            comparison = Comparison(family, deployed, proposal, f"{deploy.stack}/" * (len(deploys) > 1))
+        except Unexpanded as why:
+            yield why.not_checked(deploy.stack if is_assembly else None, is_deployed=bool(deployed.id))
+            return
         if len(deploys) == 1 and (unknown := set(parameters) - set(proposal.template.parameters or ())):
             raise GuardianError(f"{path} has no parameter {min(unknown)}.")
-        if deployed.id is None and not is_assembly:
-            where = f"{stacks.near.account}, {stacks.near.region}"
-            reason = f"There is no stack {stack} in {where}. Is this its first deploy?"
-            yield NotChecked(address=None, why="unresolved", reason=reason)
-        comparison = Comparison(stacks, types, deployed, proposal, f"{deploy.stack}/" * (len(deploys) > 1))
         yield from comparison.results()
         stacks.new_exports.update(comparison.exports())
 
-    return _change(_whole(each.stack if is_assembly else None, results(each)) for each in deploys)
+    compared = [_whole(each.stack if is_assembly else None, results(each)) for each in deploys]
+    # Among stacks that exist, a missing one is new, unless only the credentials say where it goes.
+    lost = [
+        _not_found(deploy.stack if is_assembly else None, deploy.stack, near)
+        for deploy, near in missing
+        if not (is_first_deploy or near in found or (found and deploy.account and deploy.region))
+    ]
+    return _change([[*lost], *compared])
+
+
+def _not_found(address: str | None, stack: str, near: Arn) -> NotChecked:
+    reason = (
+        f"There is no {'such stack' if address else f'stack {stack}'} in {near.account}, {near.region}. "
+        "Check the name, the account and the region. If it is new, add --first-deploy."
+    )
+    return NotChecked(address=address, why="no-verdict", reason=reason)
 
 
 def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared]) -> Change:
@@ -56,7 +81,7 @@ def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared])
 
     def results() -> _Results:
         stacks = Stacks(reader(where.account, where.region), where.region)
-        yield from Comparison(stacks, types, *stacks.change_set(arn)).results()
+        yield from Comparison(Family(stacks, types, Budget.of_stack(arn)), *stacks.change_set(arn)).results()
 
     return _change([_whole(None, results())])
 
@@ -66,8 +91,7 @@ def _whole(stack: str | None, results: _Results) -> list[ChangedResource | NotCh
     try:
         return list(results)
     except Unexpanded as why:
-        reason = f"The template {why}. Check a change set instead, with --change-set."
-        return [NotChecked(address=stack, why="unresolved", reason=reason)]
+        return [why.not_checked(stack)]
     except Unreadable as error:
         return [NotChecked(address=stack, why="failed-read", reason=f"The stack could not be read: {error}")]
     except RecursionError:

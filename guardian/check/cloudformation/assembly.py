@@ -43,7 +43,7 @@ class _Manifest(Struct, frozen=True):
 
 
 def chosen(folder: Path, only: str | None) -> list[Deploy]:
-    deploys = list(_deploys(folder))
+    deploys = list(_deploys(folder, set()))
     if not (names := [each.stack for each in deploys]):
         raise GuardianError(f"{folder} holds no stack. Check what `cdk synth` printed.")
     if only and only not in names:
@@ -51,9 +51,12 @@ def chosen(folder: Path, only: str | None) -> list[Deploy]:
     return [each for each in deploys if only in (None, each.stack)]
 
 
-def _deploys(folder: Path) -> Iterator[Deploy]:
+def _deploys(folder: Path, seen: set[Path]) -> Iterator[Deploy]:
     """In the order in which they are deployed, those of each Stage included."""
     path = folder / "manifest.json"
+    if folder.resolve() in seen:
+        raise GuardianError(f"{path} is named by two stages. Run `cdk synth` again.")
+    seen.add(folder.resolve())
     if not path.is_file():
         raise GuardianError(
             f"{folder} is a folder with no manifest.json. Name a file, or the cdk.out of `cdk synth`."
@@ -74,7 +77,7 @@ def _deploys(folder: Path) -> Iterator[Deploy]:
             artifact.type == "cdk:cloud-assembly"
             and folder.resolve() in (folder / given.directory_name).resolve().parents
         ):
-            yield from _deploys(folder / given.directory_name)
+            yield from _deploys(folder / given.directory_name, seen)
         elif artifact.type == "aws:cloudformation:stack":
             account, _, region = artifact.environment.removeprefix("aws://").partition("/")
             account, region = ("" if each.startswith("unknown-") else each for each in (account, region))

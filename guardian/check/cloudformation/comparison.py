@@ -1,20 +1,25 @@
 """Compares a template with its deployed stack, and so for each stack nested in it."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from guardian.check import files
 from guardian.check.change import Action, ChangedResource, NotChecked
-from guardian.check.cloudformation import assembly, identities, template, transforms
+from guardian.check.cloudformation import assembly, identities, packaging, template, transforms
 from guardian.check.cloudformation.deployed import Deployed, Proposal, Stacks
 from guardian.check.cloudformation.functions import TemplateScope
 from guardian.check.cloudformation.identities import Identity
+from guardian.check.cloudformation.limits import DEEPEST_STACK, MOST_BYTES, MOST_NESTED_STACKS, Budget
+from guardian.check.cloudformation.order import referred_first
 from guardian.check.cloudformation.outcomes import Edit, ResourceOutcome
 from guardian.check.cloudformation.parameters import Parameters
 from guardian.check.cloudformation.template import Template
 from guardian.check.cloudformation.transforms import Unexpanded
+from guardian.model.errors import GuardianError
 from guardian.model.placeholders import placeholder
 from guardian.services import fields
 from guardian.services.declare.tools import Declared
@@ -24,23 +29,35 @@ _OUTPUT = "Outputs."
 _RETAINING = ("Retain", "RetainExceptOnCreate")
 
 
-def from_file(stacks: Stacks, path: Path, parameters: Mapping[str, Any]) -> Proposal:
-    name = files.name_of(path)
-    document = template.parse(files.as_text(files.read_bytes(path)), name)
-    document = transforms.expanded(document, parameters, stacks.near.region, stacks.doubts)
-    return Proposal(template.typed(document, name), parameters, path.parent)
+@dataclass
+class Family:
+    """What a stack shares with all those nested in it."""
+
+    stacks: Stacks
+    types: Mapping[str, Declared]
+    budget: Budget
+    nested: int = 0
+
+    def proposal(self, path: Path, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
+        name, text = files.name_of(path), _text_of(path)
+        self.budget.spend(characters=len(text))
+        document = template.parse(text, name)
+        packaging.package(document, deployed.template)
+        document = transforms.expanded(document, parameters, self.stacks.near.region, self.budget)
+        return Proposal(template.typed(self.budget.counted(document), name), parameters, path.parent)
+
+    def adopt(self, address: str) -> None:
+        self.nested += 1
+        if self.nested > MOST_NESTED_STACKS:
+            raise GuardianError(f"{address} is over the limit of {MOST_NESTED_STACKS} nested stacks in one.")
+        if address.count("/") > DEEPEST_STACK:
+            raise GuardianError(f"{address} is over the limit of {DEEPEST_STACK} levels of nested stacks.")
 
 
 class Comparison:
-    def __init__(
-        self,
-        stacks: Stacks,
-        types: Mapping[str, Declared],
-        deployed: Deployed,
-        proposal: Proposal,
-        prefix: str = "",
-    ) -> None:
-        self._stacks, self._types, self._doubts = stacks, types, stacks.doubts
+    def __init__(self, family: Family, deployed: Deployed, proposal: Proposal, prefix: str = "") -> None:
+        stacks = self._stacks = family.stacks
+        self._family, self._types, self._doubts = family, family.types, stacks.doubts
         self._deployed, self._proposal, self._prefix = deployed, proposal, prefix
         self._old, self._outcome = cache(self._find_old), cache(self._find_outcome)
         self._old_child, self._child = cache(self._find_old_child), cache(self._find_child)
@@ -49,6 +66,22 @@ class Comparison:
             stacks, deployed, proposal.template, proposal.parameters, proposal.changes is not None
         )
         self._before, self._after = self._scope(was, is_new=False), self._scope(will, is_new=True)
+        self._work_out()
+
+    def _work_out(self) -> None:
+        for scope in (self._before, self._after):
+            for name in referred_first(scope.template.conditions or {}):
+                scope.holds(name)
+        was, will = (
+            referred_first({name: each.properties for name, each in scope.template.resources.items()})
+            for scope in (self._before, self._after)
+        )
+        for name in was:
+            self._old(name)
+        for name in will:
+            if (new := self._outcome(name).new) and new.type == _NESTED:
+                self._child(name)
+        self.outputs = {name: self._output(name) for name in self._proposal.template.outputs or ()}
 
     def results(self) -> Iterator[ChangedResource | NotChecked]:
         for name in dict.fromkeys((*self._proposal.template.resources, *self._deployed.physical_ids)):
@@ -139,11 +172,15 @@ class Comparison:
 
     def _find_child(self, name: str) -> "Comparison | NotChecked":
         try:
-            return Comparison(self._stacks, self._types, *self._nested(name), f"{self._prefix}{name}/")
+            self._family.adopt(self._prefix + name)
+            if (nested := self._nested(name)) is None:
+                way_out = "A change set that is made with --include-nested-stacks shows it."
+                return self._unresolved(name, f"Its template is not on disk. {way_out}")
+            return Comparison(self._family, *nested, f"{self._prefix}{name}/")
         except Unexpanded as why:
-            return self._unresolved(name, f"Its template {why}.")
+            return why.not_checked(self._prefix + name, is_deployed=self._old(name) is not None)
 
-    def _nested(self, name: str) -> tuple[Deployed, Proposal]:
+    def _nested(self, name: str) -> tuple[Deployed, Proposal] | None:
         changes, folder = self._proposal.changes, self._proposal.folder
         if own := (changes or {}).get(name, {}).get("ChangeSetId"):
             return self._stacks.change_set(own)
@@ -157,21 +194,22 @@ class Comparison:
             for key, value in fields.table(new.properties, "Parameters").items()
         }
         if folder and (path := assembly.nested_template(folder, url)):
-            return deployed, from_file(self._stacks, path, given)
+            return deployed, self._family.proposal(path, deployed, given)
         if old and old.properties.get("TemplateURL") == url:
             return deployed, Proposal(deployed.template, given)
-        raise Unexpanded("is not on disk. A change set that is made with --include-nested-stacks shows it")
+        return None
 
     # What the intrinsic functions ask
 
     def _scope(self, parameters: Parameters, *, is_new: bool) -> TemplateScope:
+        @cache
         def ref(name: str) -> Any:
             if (value := parameters.value(name)) is not None:
                 return value
             return found.id if (found := self._identity(name, is_new)) else self._missing(name)
 
-        attribute, exported = partial(self._attribute, is_new), partial(self._exported, is_new)
-        return TemplateScope(parameters.template, self._doubts, ref, attribute, exported)
+        attribute, exported = cache(partial(self._attribute, is_new)), partial(self._exported, is_new)
+        return TemplateScope(parameters.template, self._doubts, ref, attribute, exported, self._family.budget)
 
     def _identity(self, name: str, is_new: bool) -> Identity | None:
         return self._outcome(name).new if is_new else self._old(name)
@@ -184,7 +222,7 @@ class Comparison:
         if not is_new:
             value = self._old_child(name).outputs.get(output)
         elif isinstance(child := self._child(name), Comparison):
-            value = child._output(output)
+            value = child.outputs.get(output)
         return self._missing(f"{name}.{attribute}") if value is None else value
 
     def _output(self, name: str) -> Any:
@@ -203,6 +241,17 @@ class Comparison:
 
     def _missing(self, name: str) -> str:
         return self._doubts.about(f"{name}, which could not be worked out", self._prefix)
+
+
+def _text_of(path: Path) -> str:
+    is_large = False
+    with suppress(OSError):  # Standard input has no size, and the read names any other cause.
+        is_large = path.stat().st_size > MOST_BYTES
+    if is_large or len(raw := files.read_bytes(path)) > MOST_BYTES:
+        raise GuardianError(
+            f"{files.name_of(path)} is over the limit of {MOST_BYTES:,} bytes for a template."
+        )
+    return files.as_text(raw)
 
 
 def _properties(scope: TemplateScope, definition: template.Definition) -> dict[str, Any]:

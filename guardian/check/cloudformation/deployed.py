@@ -16,6 +16,16 @@ from guardian.model.errors import GuardianError
 from guardian.model.reading import pages, surprises_as_unknown
 from guardian.services.reads import unless_missing
 
+ACTIONS = tuple(
+    f"cloudformation:{operation}"
+    for operation in (
+        "DescribeChangeSet",
+        "DescribeStacks",
+        "GetTemplate",
+        "ListExports",
+        "ListStackResources",
+    )
+)
 HIDDEN = "****"
 """What is shown of a NoEcho parameter."""
 _NEVER_MADE = ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE")

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
+from guardian.check.cloudformation.limits import Budget
 from guardian.check.cloudformation.template import Template
 from guardian.model.placeholders import placeholder
 
 NO_VALUE = object()
-_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_MAY_BE_PLACEHOLDER = re.compile(rf"(?=(\d{{{len(placeholder(''))}}}))")
 
 
 class Doubts:
@@ -26,8 +29,12 @@ class Doubts:
         return stand_in
 
     def within(self, value: object, unless_in: object = None) -> str | None:
-        text, known = repr(value), repr(unless_in)
-        return next((what for it, what in self._reasons.items() if it in text and it not in known), None)
+        known = set(self._found_in(unless_in))
+        return next((self._reasons[each] for each in self._found_in(value) if each not in known), None)
+
+    def _found_in(self, value: object) -> Iterator[str]:
+        candidates = _MAY_BE_PLACEHOLDER.finditer(repr(value) if self._reasons else "")
+        return (each[1] for each in candidates if each[1] in self._reasons)
 
 
 @dataclass(frozen=True)
@@ -39,13 +46,15 @@ class TemplateScope:
     ref: Callable[[str], Any]
     attribute: Callable[[str, str], Any]
     exported: Callable[[str], Any]
+    budget: Budget
+    _conditions: dict[str, bool | str] = field(default_factory=dict)
 
     def resolve(self, value: Any) -> Any:
         if isinstance(value, list):
             return [item for item in map(self.resolve, value) if item is not NO_VALUE]
         if isinstance(value, dict):
             if (len(value) == 1 and next(iter(value)).startswith("Fn::")) or set(value) == {"Ref"}:
-                return self._call(*next(iter(value.items())))
+                return self.budget.counted(self._call(*next(iter(value.items()))))
             return {key: item for key in value if (item := self.resolve(value[key])) is not NO_VALUE}
         if isinstance(value, str) and "{{resolve:" in value:
             return self.doubts.about("a dynamic reference", value)
@@ -57,7 +66,9 @@ class TemplateScope:
             case "true" | "false":
                 return bool(condition == "true")
             case str(name) | {"Condition": str(name)} if name in (self.template.conditions or {}):
-                return self.holds((self.template.conditions or {})[name])
+                if name not in self._conditions:
+                    self._conditions[name] = self.holds((self.template.conditions or {})[name])
+                return self._conditions[name]
             case {"Fn::Equals": [left, right]}:
                 left, right = sides = self.resolve(left), self.resolve(right)
                 what = self.doubts.within(sides)
@@ -102,8 +113,10 @@ class TemplateScope:
             case "Fn::Base64" | "Fn::ToJsonString", _:
                 return json.dumps(given, default=repr)  # Only whether it changes matters.
             case "Fn::Join", [str(separator), list(parts)] if all(isinstance(each, str) for each in parts):
+                self.budget.spend(characters=len(separator) * len(parts))
                 return self.resolve(separator.join(parts))
             case "Fn::Split", [str(separator), str(text)] if separator and not self.doubts.within(text):
+                self.budget.spend(text.count(separator))
                 return text.split(separator)
             case "Fn::Select", [str(index), list(items)] if index.isdecimal() and int(index) < len(items):
                 return items[int(index)]
@@ -113,13 +126,18 @@ class TemplateScope:
         return self._undecided(function, json.dumps(given, sort_keys=True, default=repr))
 
     def _substitute(self, text: str, variables: dict[str, Any]) -> Any:
-        def fill(found: re.Match[str]) -> str:
-            name = found[1].strip()
+        @cache
+        def value_of(name: str) -> str:
             if name.startswith("!"):
                 return f"${{{name[1:]}}}"
             return str(self.resolve(variables.get(name, {"Fn::GetAtt" if "." in name else "Ref": name})))
 
-        return self.resolve(_VARIABLE.sub(fill, text))
+        def fill(found: re.Match[str]) -> str:
+            value = value_of(found[1].strip())
+            self.budget.spend(1, len(value))
+            return value
+
+        return self.resolve(VARIABLE.sub(fill, text))
 
 
 def _mapped(mappings: Any, keys: list[str], rest: list[Any]) -> Any:

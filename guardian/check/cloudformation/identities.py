@@ -12,6 +12,7 @@ _RENEWED_BY = {"LatestVersionNumber": "LaunchTemplateData", "StreamArn": "Stream
 """The attributes that an update changes, each with the property that does it."""
 _VERSION = "AWS::Lambda::Version"
 _ALIAS = "AWS::Lambda::Alias"
+_RULE = "AWS::Events::Rule"
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,16 @@ class Identity:
 def existing(
     type: str, declared: Declared | None, id: str, properties: dict[str, Any], near: Arn
 ) -> Identity:
-    is_named = declared is not None and not declared.is_attachment
-    arn = declared.arn(properties, near, id) if declared and is_named else None
+    arn = None
+    if declared and type == _RULE and not is_arn(id):
+        # On a custom bus, its physical id is `BUS|NAME`. Only a bus's ARN can put it in another account.
+        bus, _, name = id.rpartition("|")
+        written = str(properties.get("EventBusName", "default"))
+        arn = declared.arn(
+            {"Name": name, "EventBusName": written if is_arn(written) else bus or written}, near
+        )
+    elif declared and not declared.is_attachment:
+        arn = declared.arn(properties, near, id)
     return Identity(type, id, arn or (id if is_arn(id) else None), properties)
 
 
@@ -59,6 +68,10 @@ def coming(
         return Identity(type, qualified, qualified, properties)
     if declared.is_attachment:
         return Identity(type, generated, None, properties)
+    if type == _RULE:
+        bus, name = properties.get("EventBusName", "default"), properties.get("Name", generated)
+        bus = str(bus).rpartition(":event-bus/")[2]
+        return existing(type, declared, f"{bus}|{name}".removeprefix("default|"), properties, near)
     arn = declared.generated_arn(properties, near, generated)
     # Ref gives a role's name but a topic's ARN. Either finds the resource, and only a name fits into Fn::Sub.
     is_name_enough = arn and declared.kind.named(last_segment(arn), near) == arn

@@ -1,5 +1,6 @@
 """What a deploy does to one resource, given its properties before and after."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -73,11 +74,18 @@ class Edit:
 
     def _doubt_about_references(self, before: dict[str, Any], new: Identity) -> str | None:
         """An unknown description is no gap in the check. An unknown role is."""
-        for name, value in new.properties.items():
-            what = self.doubts.within(value, unless_in=before.get(name))
-            if what and self._slots(new.values) != self._slots(new.values | {name: before.get(name)}):
-                return f"Its {name} depends on {what}."
-        return None
+        found = ((name, self.doubts.within(it, before.get(name))) for name, it in new.properties.items())
+        if not (doubted := [(name, what) for name, what in found if what]):
+            return None
+        slots = self._slots(new.values)
+
+        def matters(last: int) -> bool:
+            return slots != self._slots(
+                new.values | {name: before.get(name) for name, _ in doubted[: last + 1]}
+            )
+
+        first = bisect_left(range(len(doubted)), True, key=matters)
+        return "Its {} depends on {}.".format(*doubted[first]) if first < len(doubted) else None
 
     def _slots(self, values: dict[str, Any]) -> list[object]:
         if (declared := self.declared) is None:

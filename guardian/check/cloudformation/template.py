@@ -1,18 +1,15 @@
 """A template, from JSON or from YAML with short tags."""
 
 import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import yaml
 from msgspec import Struct
 
+from guardian.check.cloudformation import yaml_text
+from guardian.check.cloudformation.limits import DEEPEST_VALUE, MOST_RESOURCES, Budget
 from guardian.model.errors import GuardianError
-
-_MOST_NODES = 1_000_000
-"""A template holds at most a megabyte, but YAML's aliases can multiply that without end."""
 
 
 class Definition(Struct, frozen=True, rename="pascal"):
@@ -33,20 +30,37 @@ class Template(Struct, frozen=True, rename="pascal"):
 
 def parse(text: str, name: str) -> dict[str, Any]:
     """No error quotes the text, since it can hold secrets."""
+    is_json = text.lstrip().startswith("{")
     try:
-        document = json.loads(text) if text.lstrip().startswith("{") else _from_yaml(text)
+        document = json.loads(text) if is_json else yaml_text.load(text, Budget.of_template(name))
+        # A copy, since what aliases share must not be changed together. It also finds a lone \ud800.
+        document = json.loads(
+            json.dumps(Budget.of_template(name).counted(document), ensure_ascii=False).encode()
+        )
     except json.JSONDecodeError as error:
         raise GuardianError(f"{name} is not valid JSON at line {error.lineno}: {error.msg}.") from None
     except yaml.YAMLError as error:
-        line = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        cause = ", which has a tab" if "'\\t'" in str(getattr(error, "problem", "")) else ""
-        raise GuardianError(f"{name} is not valid YAML{line}{cause}.") from None
-    except (RecursionError, OverflowError, ValueError):
-        raise GuardianError(f"{name} is too large or too deeply nested to be a template.") from None
+        raise GuardianError(f"{name} is not valid YAML{_place(error, text)}.") from None
+    except RecursionError:
+        raise GuardianError(f"{name} is over the limit of {DEEPEST_VALUE} levels of nesting.") from None
+    except ValueError:
+        raise GuardianError(f"{name} has a number or a character that no template can hold.") from None
     resources = document.get("Resources") if isinstance(document, dict) else None
     if not (resources and isinstance(resources, dict)):
         raise GuardianError(f"{name} is not a CloudFormation template: it has no Resources.")
+    if len(resources) > MOST_RESOURCES:
+        raise GuardianError(f"{name} is over the limit of {MOST_RESOURCES:,} resources.")
     return dict(document)
+
+
+def _place(error: yaml.YAMLError, text: str) -> str:
+    if (mark := getattr(error, "problem_mark", None)) is None:
+        return ""
+    has_tab = "\t" in "".join(text.splitlines()[mark.line : mark.line + 1])
+    cause = error.problem if isinstance(error, yaml_text.Misplaced) else "a tab" * has_tab
+    if "nesting depth" in str(getattr(error, "problem", "")):  # libyaml looks ahead, and meets its own limit.
+        cause = f"over {DEEPEST_VALUE} levels of nesting"
+    return f" at line {mark.line + 1}" + f", which has {cause}" * bool(cause)
 
 
 def typed(document: dict[str, Any], name: str) -> Template:
@@ -63,30 +77,3 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, list):
         return [_as_text(item) for item in value]
     return str(value).lower() if isinstance(value, int | float) else value
-
-
-def _from_yaml(text: str) -> Any:
-    """From nodes, since a loader would take the account 012345670123 for an octal number."""
-    root = yaml.compose(text, yaml.SafeLoader)
-    return root and _value(root, iter(range(1, _MOST_NODES)))
-
-
-def _value(node: yaml.Node, allowance: Iterator[int]) -> Any:
-    if not next(allowance, None):
-        raise OverflowError
-    value: Any
-    if isinstance(node, yaml.MappingNode):
-        value = {str(key.value): _value(item, allowance) for key, item in node.value}
-        if isinstance(value.get("<<"), dict):
-            value = value.pop("<<") | value
-    elif isinstance(node, yaml.SequenceNode):
-        value = [_value(item, allowance) for item in node.value]
-    elif node.tag.endswith(":bool"):
-        value = node.value.lower() in ("true", "yes", "on")
-    elif node.tag.endswith(":int") and re.fullmatch(r"0|-?[1-9]\d{0,17}", node.value):
-        value = int(node.value)
-    else:
-        value = None if node.tag.endswith(":null") else node.value
-    if node.tag in ("!Ref", "!Condition"):
-        return {node.tag[1:]: value}
-    return {f"Fn::{node.tag[1:]}": value} if node.tag.startswith("!") else value

@@ -1,22 +1,26 @@
 """A template's transforms. SAM's is run here, by SAM's own translator. Any other needs a change set."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
-from guardian.check.cloudformation.functions import Doubts
+from guardian.check.change import NotChecked
+from guardian.check.cloudformation.limits import Budget
 
 _SAM = "AWS::Serverless-2016-10-31"
 _LANGUAGE_EXTENSIONS = "AWS::LanguageExtensions"
-_UPLOADED = ("CodeUri", "ContentUri", "DefinitionUri")
 
 
 class Unexpanded(Exception):
-    """Completes "Its template ...": what keeps its resources from being known."""
+    """Completes "The template ...": what keeps its resources from being known."""
+
+    def not_checked(self, stack: str | None, *, is_deployed: bool = True) -> NotChecked:
+        """A stack that does not exist yet can lose nothing, whatever its template turns into."""
+        reason = f"The template {self}. Check a change set instead, with --change-set."
+        return NotChecked(address=stack, why="no-verdict" if is_deployed else "unresolved", reason=reason)
 
 
 def expanded(
-    document: dict[str, Any], parameters: Mapping[str, str], region: str, doubts: Doubts
+    document: dict[str, Any], parameters: Mapping[str, str], region: str, budget: Budget
 ) -> dict[str, Any]:
     given = document.get("Transform") or []
     transforms = given if isinstance(given, list) else [given]
@@ -28,12 +32,13 @@ def expanded(
         )
         if name.startswith("Fn::") or is_generated:
             raise Unexpanded("makes resources by a loop, a macro or a module")
-    return _translated(document, parameters, region, doubts) if _SAM in transforms else document
+    if _SAM not in transforms:
+        return document
+    budget.counted(document.get("Globals"), times=len(document["Resources"]))  # Each function gets a copy.
+    return _translated(document, parameters, region)
 
 
-def _translated(
-    document: dict[str, Any], parameters: Mapping[str, str], region: str, doubts: Doubts
-) -> dict[str, Any]:
+def _translated(document: dict[str, Any], parameters: Mapping[str, str], region: str) -> dict[str, Any]:
     try:
         from boto3 import Session
         from samtranslator.model.exceptions import InvalidDocumentException
@@ -44,30 +49,9 @@ def _translated(
     try:
         # The session only tells it the region. It has AWS's managed policies built in.
         translator = Translator({}, Parser(), boto_session=Session(region_name=region))
-        return dict(translator.translate(_packaged(document, doubts), dict(parameters)))
-    except (InvalidDocumentException, AttributeError, LookupError, TypeError):
+        return dict(translator.translate(document, dict(parameters)))
+    except (InvalidDocumentException, AttributeError, LookupError, TypeError, ValueError):
         raise Unexpanded("is refused by SAM's translator, and `sam validate` says why") from None
-
-
-def _packaged(original: dict[str, Any], doubts: Doubts) -> dict[str, Any]:
-    """As `sam package` would leave it: the translator takes no local path."""
-    document = copy.deepcopy(original)
-    for resource in document["Resources"].values():
-        properties = resource.get("Properties") or {}
-        if _type(resource) == "AWS::Serverless::Application":
-            # Left as it is, the translator would have the application repository make a template.
-            nested = {"TemplateURL": properties.get("Location"), "Parameters": properties.get("Parameters")}
-            resource.update(Type="AWS::CloudFormation::Stack", Properties=nested)
-        elif _type(resource) == "AWS::Serverless::Function" and properties.get("PackageType") == "Image":
-            properties.setdefault("ImageUri", doubts.about("an image that is not built yet"))
-        elif _type(resource) == "AWS::Serverless::Function" and "InlineCode" not in properties:
-            properties.setdefault("CodeUri", ".")
-    own = (each.get("Properties") or {} for each in document["Resources"].values())
-    for properties in (*own, *(document.get("Globals") or {}).values()):
-        for name in _UPLOADED:
-            if isinstance(properties.get(name), str) and not properties[name].startswith("s3://"):
-                properties[name] = "s3://not-uploaded/yet"
-    return document
 
 
 def _type(resource: dict[str, Any]) -> str:

@@ -17,7 +17,7 @@ from guardian.check.change import Change
 from guardian.check.run import AwsFactory
 from guardian.cli import checks, output
 from guardian.cli.memory import rare_collections
-from guardian.cli.options import FailOnOption
+from guardian.cli.options import FailOn
 from guardian.model.errors import AwsError, GuardianError, Unreadable
 from guardian.model.findings import report
 from guardian.services.registry import Services
@@ -54,7 +54,12 @@ def check(
     form: Annotated[
         CheckFormat, typer.Option("--format", case_sensitive=False, help="How to print.")
     ] = CheckFormat.TABLE,
-    fail_on: FailOnOption = None,
+    fail_on: Annotated[
+        FailOn, typer.Option(case_sensitive=False, help="Exit 1 if a finding is this severe.")
+    ] = FailOn.WARNING,
+    first_deploy: Annotated[
+        bool, typer.Option("--first-deploy", help="The stacks are new, so expect none to exist.")
+    ] = False,
     allow: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Take harm to this ARN or address as info. May be repeated."),
@@ -71,7 +76,7 @@ def check(
     if path and not (stack or parameter or change_set or path.is_dir()):
         change = terraform.load(path)
     else:
-        change = _from_cloudformation(path, stack, parameter or [], change_set, reader, enabled)
+        change = _from_cloudformation(path, stack, parameter or [], change_set, reader, enabled, first_deploy)
     result = run.check(
         change,
         enabled,
@@ -93,9 +98,9 @@ def check(
         way_out = " To judge the change without AWS, add --offline." * (change.tool != "CloudFormation")
         output.warn([f"Not everything could be read.{way_out}"])
     # Harm that was found is certain whatever else went unread, and a pipeline that forgives 3 must see it.
-    if output.fails((each for each in result.findings if not each.allowed), fail_on):
+    if output.fails((each for each in result.findings if not each.allowed), fail_on.severity):
         raise typer.Exit(1)
-    raise typer.Exit(Unreadable.exit_status if result.has_failed_read else 0)
+    raise typer.Exit(0 if result.has_verdict else Unreadable.exit_status)
 
 
 def _from_cloudformation(
@@ -105,6 +110,7 @@ def _from_cloudformation(
     change_set: str | None,
     reader: AwsFactory | None,
     services: Services,
+    is_first_deploy: bool,
 ) -> Change:
     from guardian.check import cloudformation  # With its YAML parser, it would slow every check of a plan.
 
@@ -121,7 +127,12 @@ def _from_cloudformation(
     if path is None:
         return cloudformation.load_change_set(change_set or "", reader, services.types)
     return cloudformation.load(
-        path, stack, dict(each.split("=", 1) for each in given), reader, services.types
+        path,
+        stack,
+        dict(each.split("=", 1) for each in given),
+        reader,
+        services.types,
+        is_first_deploy=is_first_deploy,
     )
 
 

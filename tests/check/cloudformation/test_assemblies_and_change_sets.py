@@ -117,7 +117,7 @@ def test_the_stacks_of_a_stage_are_read(read, tmp_path):
     stage = {"type": "cdk:cloud-assembly", "properties": {"directoryName": "assembly-Prod"}}
     (tmp_path / "manifest.json").write_text(json.dumps({"artifacts": {"assembly-Prod": stage}}))
     found = read(tmp_path)
-    assert (found.actions, found.unchecked) == (["create Role"], {})
+    assert (found.actions, list(found.unchecked)) == (["create Role"], ["prod"])
     with pytest.raises(GuardianError, match=r"has no stack prd\. Did you mean prod"):
         read(tmp_path, "prd")
 

@@ -229,7 +229,7 @@ def test_a_failed_read_is_not_an_empty_stack(stacks, read, operation):
         ("Resources:\n\tA: hunter2", "line 2, which has a tab"),
         ("Resources: {A: hunter2}", "not a valid template"),
         ("Resources: {A: {Properties: {B: hunter2}}}", "missing required field `Type`"),
-        ("Resources: &a {A: *a}", "too deeply nested"),
+        ("Resources: &a {A: *a}", "an alias with no whole anchor"),
         ("Resources: {A: {Type: T, Properties: {B: !Ref A}}}", "in a circle"),
     ],
 )

@@ -47,7 +47,9 @@ def check(guardian, account, stacks, tmp_path):
     def run(deployed, proposed, **ids):
         stacks.deploy("app", deployed, {"Role": "v1", **ids})
         (tmp_path / "template.json").write_text(json.dumps(proposed))
-        result = guardian("check", tmp_path / "template.json", "--stack", "app", "--format", "json")
+        result = guardian(
+            "check", tmp_path / "template.json", "--stack", "app", "--format=json", "--fail-on=never"
+        )
         assert (result.status, result.err) == (0, "")
         report = json.loads(result.out)
         assert report["summary"]["not_checked"] == []
@@ -105,6 +107,45 @@ def test_a_policy_may_follow_its_role_but_not_take_a_new_logical_id(check):
     assert "Keep the old logical id" in found[0]["fix"]
     assert check(granted("Old", "work"), granted("New", "other")) == []
     assert check(granted("Old", "work"), granted("Old", "work", RENAMED)) == []
+
+
+MACRO = APP | {"Transform": "Company::Macro"}
+NESTED = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "macro"}}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "first_line"),
+    [
+        ("template --stack app", 0, "No harm found in 0 changes."),
+        ("template --stack ap", 3, "No verdict: a stack could not be compared."),
+        ("template --stack ap --fail-on never", 3, "No verdict: a stack could not be compared."),
+        ("template --stack new --first-deploy", 0, "No harm found in 2 changes."),
+        ("macro --stack app", 3, "No verdict: a stack could not be compared."),
+        ("macro --stack app --first-deploy", 3, "No verdict: a stack could not be compared."),
+        ("macro --stack new --first-deploy", 0, "No harm found in 0 changes, but 1 not checked in full"),
+        ("parent --stack parent", 3, "No verdict: a stack could not be compared."),
+        ("all-new", 3, "No verdict: a stack could not be compared."),
+        ("all-new --first-deploy", 0, "No harm found in 4 changes."),
+        ("one-new", 0, "No harm found in 2 changes."),
+        ("other-account", 3, "No verdict: a read failed."),
+    ],
+)
+def test_a_stack_that_could_not_be_judged_gives_no_verdict(
+    guardian, account, stacks, tmp_path, monkeypatch, arguments, status, first_line
+):
+    monkeypatch.chdir(tmp_path)
+    stacks.deploy("parent", template(Inner=NESTED), {"Inner": stacks.deploy("app", APP, {"Role": "v1"})})
+    for name, source in {"template": APP, "macro": MACRO, "parent": template(Inner=NESTED)}.items():
+        (tmp_path / name).write_text(json.dumps(source))
+    assemblies = {"all-new": ("a b", ""), "one-new": ("app b", ""), "other-account": ("app", "444455556666")}
+    for folder, (names, owner) in assemblies.items():
+        where = f"aws://{owner or 'unknown-account'}/unknown-region"
+        stack = {"type": "aws:cloudformation:stack", "environment": where}
+        artifacts = dict.fromkeys(names.split(), stack | {"properties": {"templateFile": "../template"}})
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "manifest.json").write_text(json.dumps({"artifacts": artifacts}))
+    result = guardian("check", *arguments.split())
+    assert (result.status, result.out[: len(first_line)]) == (status, first_line)
 
 
 @pytest.mark.parametrize("form", ["table", "json", "markdown"])

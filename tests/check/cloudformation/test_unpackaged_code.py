@@ -1,0 +1,61 @@
+"""Code that is given by a local path is taken to be the code that is deployed."""
+
+import json
+import re
+
+import pytest
+from boto3 import Session
+from samtranslator.parser.parser import Parser
+from samtranslator.translator.translator import Translator
+
+from testkit.stacks import function, template
+
+ROLES = "arn:aws:iam::111122223333:role/"
+
+
+def serverless(type, **properties):
+    return {"Type": f"AWS::Serverless::{type}", "Properties": properties}
+
+
+def app(**changed):
+    zipped = {"Runtime": "python3.13", "Handler": "a.b", "AutoPublishAlias": "live", "Role": ROLES + "old"}
+    return template(
+        {"Transform": "AWS::Serverless-2016-10-31", "Globals": {"Function": {"Timeout": 9}}},
+        Shared=serverless("LayerVersion", ContentUri="./layer"),
+        Orders=serverless(
+            "Function", **zipped | {"CodeUri": "./src", "Layers": [{"Ref": "Shared"}]} | changed
+        ),
+        Image=serverless("Function", PackageType="Image", ImageUri="./image", AutoPublishAlias="live"),
+        Flow=serverless("StateMachine", DefinitionUri="./flow.json", Role=ROLES + "flow"),
+        Api=serverless("Api", StageName="prod", DefinitionUri="./api.yaml"),
+    )
+
+
+@pytest.fixture(autouse=True)
+def deployed(stacks):
+    text = json.dumps(app()).replace("./image", "111122223333.dkr.ecr.eu-west-1.amazonaws.com/a:b")
+    packaged = json.loads(re.sub(r"\./([\w.]+)", r"s3://artifacts/app/\1", text))
+    translator = Translator({}, Parser(), boto_session=Session(region_name=stacks.region))
+    stacks.deploy("app", translator.translate(packaged, {}))
+
+
+def test_an_unchanged_template_changes_nothing(read):
+    found = read(app())
+    assert (found.actions, found.unchecked) == ([], {})
+
+
+def test_so_does_code_that_moves_to_the_globals(read):
+    moved = app()
+    moved["Globals"]["Function"]["CodeUri"] = moved["Resources"]["Orders"]["Properties"].pop("CodeUri")
+    del moved["Resources"]["Image"]
+    assert [each for each in read(moved).actions if "Image" not in each] == []
+
+
+def test_sam_publishes_no_version_for_a_new_role_but_does_for_more_memory(read):
+    assert read(app(Role=ROLES + "new")).actions == ["update Orders"]
+    assert "update OrdersAliaslive" in read(app(MemorySize=512)).actions
+
+
+def test_a_plain_template_need_not_be_packaged_either(stacks, read):
+    stacks.deploy("app", template(Orders=function(ROLES + "a", Code={"S3Bucket": "b", "S3Key": "k"})))
+    assert read(template(Orders=function(ROLES + "a", Code="./src"))).actions == []
