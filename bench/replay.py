@@ -124,6 +124,21 @@ def usual(records: int = RECORDS, runs: int = 5, home: Path = TOOLS / "bench") -
 def other_shapes(records: int = RECORDS, runs: int = 5, home: Path = TOOLS / "bench") -> Iterator[Figure]:
     for name, (shape, target) in _OTHER_SHAPES.items():
         yield _beside_plain_loop(f"replay where {name}", Logs(home, records, shape), runs, target)
+    yield _one_value(Logs(home, records, Shape()), home)
+
+
+def _one_value(logs: Logs, home: Path) -> Figure:
+    """The worst form: only the streaming parser can read it, and on one core."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        for number, path in enumerate(sorted(logs.folder.rglob("*_CloudTrail_*.json.gz"))):
+            records = json.loads(gzip.decompress(path.read_bytes()))["Records"]
+            file.write(("," if number else "[") + json.dumps(records)[1:-1])
+        print("]", file=file, flush=True)
+        run = run_watched(home, file.name)
+    assert run.report["summary"]["records"] == logs.records
+    return Figure(
+        "replay where all the records are one JSON array", f"{run.seconds:.1f} s; {run.megabytes:.0f} MB"
+    )
 
 
 def tenfold(records: int = RECORDS, runs: int = 3, home: Path = TOOLS / "bench") -> Iterator[Figure]:

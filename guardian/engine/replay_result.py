@@ -78,8 +78,9 @@ def unjudged_delete(graph: Graph, key: str) -> UnjudgedDelete | None:
     at = min(deletes)
     if any(f.at <= at and (f.is_read or (isinstance(f.says, Exists) and f.says.created)) for f in facts):
         return None
-    arn = catalog.reported_as(graph.arn(key))
-    return UnjudgedDelete(iso(at), arn, kind.name, catalog.label(arn).removeprefix(f"{kind.name} "))
+    arn = graph.arn(key)
+    name = catalog.label(arn).removeprefix(f"{kind.name} ")
+    return UnjudgedDelete(iso(at), catalog.reported_as(arn), kind.name, name)
 
 
 @lru_cache(maxsize=1024)

@@ -10,8 +10,7 @@ from msgspec import Meta, Raw, Struct
 
 from guardian.trail import limits
 from guardian.trail.exports import is_plain
-from guardian.trail.fields import text
-from guardian.trail.records import EARLIEST, SUMMARY_CATEGORIES, BadRecord, operation_of, service_of
+from guardian.trail.records import EARLIEST, SUMMARY_CATEGORIES, BadRecord, is_name, operation_of, service_of
 from guardian.trail.tally import Tally
 from guardian.trail.unpacking import GZIP_MAGIC, GZIP_WINDOW, Allowance
 
@@ -112,7 +111,7 @@ def _add(records: list[Raw], tally: Tally) -> bool:
 
 def _is_call(source: str, name: str, category: str | None) -> bool:
     """A wrapper may have CloudTrail's field names too, with a source of its own such as `aws:kinesis`."""
-    return ".amazonaws." in source and text(name) is not None and category not in SUMMARY_CATEGORIES
+    return ".amazonaws." in source and is_name(name) and category not in SUMMARY_CATEGORIES
 
 
 def _span(heads: list[_Head]) -> tuple[float, float]:

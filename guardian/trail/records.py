@@ -62,6 +62,11 @@ def recipient_of(event: object) -> str | None:
     return next((each for each in _accounts(record or {}, envelope) if _ACCOUNT.fullmatch(str(each))), None)
 
 
+def is_name(value: object) -> bool:
+    """Of a call or a service. With a stray control character, it would pass for one that is not watched."""
+    return (name := text(value)) is not None and name.isascii() and name.isprintable()
+
+
 def is_notification(source: object) -> bool:
     """S3, SQS and Kinesis send `Records` with CloudTrail's field names, but a source such as `aws:s3`."""
     return isinstance(source, str) and source.startswith("aws:")
@@ -216,8 +221,8 @@ def _from_state_event(event: dict[str, Any]) -> Call:
 
 def _required(field: str, *candidates: object) -> str:
     for candidate in candidates:
-        if found := text(candidate):
-            return found
+        if is_name(candidate):
+            return str(candidate)
     raise BadRecord(f"it has no usable {field}")
 
 

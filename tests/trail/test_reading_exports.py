@@ -280,6 +280,7 @@ PARTIAL = {
         [],
     ),
     "ids that were masked": (log([record(1), record(2, eventID="id-1")]), "the same eventID", [1]),
+    "a name with a NUL": (log([record(1), record(2, "DeleteRole\0")]), "no usable eventName", [1]),
     "S3's notifications": (log([S3_EVENT]), "no usable eventName", []),
     "a spreadsheet": (zipped({"xl/workbook.xml": b"<a/>"}), "Save it as CSV", []),
     "a CSV in another encoding": (table(ATHENA).replace("No,", "Né,").encode("cp1252"), "UTF-8", [1, 2]),
