@@ -1,6 +1,5 @@
 """Reads guardian.toml, and names what is wrong in it."""
 
-import codecs
 import os
 from pathlib import Path
 
@@ -21,11 +20,12 @@ def load(path: Path | None = None) -> Settings:
         path = Path(os.environ[PATH_VARIABLE])
     if (path := path or _nearest_file()) is None:
         return Settings()
+    import webencodings  # The functions get JSON, and do not have it.
+
     try:
         with path.open("rb") as file:
             raw = file.read(_MOST_READ)
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return parse(raw.decode("utf-16" if is_utf16 else "utf-8-sig"), str(path))
+        return parse(webencodings.decode(raw, "utf-8", errors="strict")[0], str(path))
     except OSError as error:
         raise GuardianError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
