@@ -6,10 +6,13 @@ a user. Every path, the baseline included, ends in the same local proxy, which s
 
 import multiprocessing
 import os
+import resource
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,6 +21,8 @@ from testkit import rig
 
 TARGET_MS = 3.0
 _WARM_UP = 30
+_UPLOADS, _ZIP_BYTES = 10, 50_000_000
+"""Lambda's largest direct upload, which is 66 MB as sent."""
 
 
 class _InstantJudge(rig.ToyJudge):
@@ -27,6 +32,24 @@ class _InstantJudge(rig.ToyJudge):
 
 def measure(calls: int = 1000) -> dict[str, tuple[float, float]]:
     """For each kind of call, its median in milliseconds: without the gate, and with it."""
+    with _gate() as (direct, gated, _):
+        return {kind: _medians(direct[kind], gated[kind], calls) for kind in direct if kind != "upload"}
+
+
+def measure_uploads() -> tuple[int, int]:
+    """The gate's peak memory in MB, before and after some uploads side by side."""
+    with _gate() as (_, gated, peak), ThreadPoolExecutor(_UPLOADS) as threads:
+        before = peak()
+        list(threads.map(lambda _: gated["upload"](), range(_UPLOADS)))
+        return before, peak()
+
+
+_Calls = dict[str, Callable[[], object]]
+
+
+@contextmanager
+def _gate() -> Iterator[tuple[_Calls, _Calls, Callable[[], int]]]:
+    """The calls without the gate, the same with it, and a way to ask for its peak memory."""
     with tempfile.TemporaryDirectory() as directory:
         authority, bundle = rig.new_authority(Path(directory))
         aws = rig.FakeAws(authority)
@@ -36,11 +59,16 @@ def measure(calls: int = 1000) -> dict[str, tuple[float, float]]:
         gate = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, environ, directory))
         gate.start()
         theirs.close()
+
+        def peak() -> int:
+            ours.send("peak")
+            return int(ours.recv())
+
         try:
             gate_url, gate_bundle = ours.recv()
             direct = _calls(network.url, bundle, bundle)
             gated = _calls(gate_url, bundle, gate_bundle)
-            return {kind: _medians(direct[kind], gated[kind], calls) for kind in direct}
+            yield direct, gated, peak
         finally:
             ours.close()
             gate.join()
@@ -51,16 +79,19 @@ def measure(calls: int = 1000) -> dict[str, tuple[float, float]]:
 def _serve(parent: Connection, environ: dict[str, str], directory: str) -> None:
     gate = rig.Gate(_InstantJudge(), environ, Path(directory))
     parent.send((gate.proxy.url, str(gate.bundle)))
-    parent.poll(None)
+    with suppress(EOFError):
+        while parent.recv():
+            parent.send(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
     gate.stop()
 
 
-def _calls(proxy_url: str, tunnelled_bundle: str, opened_bundle: str) -> dict[str, Callable[[], object]]:
-    functions = rig.client("lambda", proxy_url, verify=opened_bundle)
+def _calls(proxy_url: str, tunnelled_bundle: str, opened_bundle: str) -> _Calls:
+    functions = rig.client("lambda", proxy_url, verify=opened_bundle, config={"read_timeout": 120})
     return {
         "unguarded, tunnelled": rig.client("sqs", proxy_url, verify=tunnelled_bundle).list_queues,
         "unguarded, on an opened host": partial(functions.get_function, FunctionName="api"),
         "guarded, passed at once": partial(functions.publish_version, FunctionName="api"),
+        "upload": lambda: functions.update_function_code(FunctionName="api", ZipFile=bytes(_ZIP_BYTES)),
     }
 
 
@@ -81,6 +112,7 @@ def main() -> int:
     print(f"{'call':30} {'direct':>9} {'gated':>9} {'added':>9}")
     for kind, (direct, gated) in medians.items():
         print(f"{kind:30} {direct:6.2f} ms {gated:6.2f} ms {gated - direct:6.2f} ms")
+    print("Peak memory: {} MB, and {} MB with {} uploads at once".format(*measure_uploads(), _UPLOADS))
     worst = max(gated - direct for kind, (direct, gated) in medians.items() if kind.startswith("unguarded"))
     verdict = "met" if worst <= TARGET_MS else "missed"
     print(f"Target, at most {TARGET_MS:g} ms added to an unguarded call: {verdict}")

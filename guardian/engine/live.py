@@ -20,7 +20,7 @@ from guardian.graph.reach import Graph
 from guardian.model.arns import Arn, partition_of
 from guardian.model.calls import Call
 from guardian.model.errors import AwsError, Unreadable
-from guardian.model.facts import Fact, VersionRequested
+from guardian.model.facts import Exists, Fact, Ref, Seen, Source, VersionRequested
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER, Clock
@@ -32,12 +32,15 @@ from guardian.store.sqlite import SqliteStore
 T = TypeVar("T")
 ProposedFacts = Callable[[Graph, float], Sequence[Fact]]
 """The facts of a plan or a call, given the account and a time. They must be dated after what was read."""
+_ListedRoles = dict[str, tuple[float, list[str]]]
+"""By ARN: when a survey listed it, and with which roles."""
 
 MOST_NAMED = 5
 """How many users of a harm are read again before it is reported. One alone proves use."""
 _THREADS = 8
 _LISTING_THREADS = 48
 """A role's users take a dozen lists in each of seventeen regions or more, and each has its own quota."""
+_LISTING = Source("listing", "LiveRead", "read")
 _HOLDS_NO_REFERENCE = re.compile(r"[\w-]+:\w*Tags?\w*|lambda:GetPolicy|application-autoscaling:\w+")
 
 
@@ -70,6 +73,8 @@ class LiveAccount:
         self.regions = Regions(aws, region, is_everywhere=is_everywhere)
         self._is_thorough = is_thorough
         self._listed: dict[str, Observation] = {}
+        self._listed_roles: _ListedRoles = {}
+        self._remembered: set[str] = set()
         self.catalog = services.catalog
         self._aws, self._region, self._store = aws, region, SqliteStore()
         self._live = Engine(
@@ -120,7 +125,12 @@ class LiveAccount:
         return keys
 
     def can_read(self, arn: str) -> bool:
-        return can_read(self._live, arn)
+        return can_read(self._live, arn) and self.catalog.key(arn) not in self._remembered
+
+    def remember(self, arn: str) -> None:
+        """Read it now and never again, since it is about to go. Raises Unreadable."""
+        self._load(arn, is_named=True).result()
+        self._remembered.add(self.catalog.key(arn))
 
     def read(
         self,
@@ -160,7 +170,7 @@ class LiveAccount:
         while True:
             # In each round, since a user that has moved may reach a target by a way not yet read.
             unknown = self.load_users(targets, regions)
-            found, is_used = self.ask(partial(_suppose, change, targets))
+            found, is_used = self.ask(partial(_suppose, change, targets, self._listed_roles.copy()))
             users = (arn for each in found for arn in verifier.to_verify(each.episode.uses, MOST_NAMED))
             watched = (key for each in found for key in each.episode.watches)
             if not verifier.read([*(targets if is_used else ()), *users, *watched]):
@@ -263,7 +273,11 @@ class LiveAccount:
                 self._listed |= entries
                 return {arn: set(map(self.catalog.key, _targets(it))) for arn, it in entries.items()}
             if is_surveyed and (listed := kind.trait(ListedWithRoles)):
-                surveyed = listed.survey(self._aws, region)
+                at, surveyed = self._live.clock(), listed.survey(self._aws, region)
+                self._listed_roles |= {
+                    arn: (at, [each for each in used if self.catalog.kind(each) is ROLE])
+                    for arn, used in surveyed.items()
+                }
                 return {arn: set(map(self.catalog.key, used)) for arn, used in surveyed.items()}
             return dict.fromkeys(kind.discover(self._aws, region) if kind.discover else ())
 
@@ -302,14 +316,28 @@ class LiveAccount:
 
 
 def _suppose(
-    change: ProposedFacts, targets: Collection[str], engine: Engine
+    change: ProposedFacts, targets: Collection[str], listed: _ListedRoles, engine: Engine
 ) -> tuple[list[Conclusion], bool]:
     graph, now = engine.graph(), engine.clock()
     facts = change(graph, now)
     end = max([now, *(fact.at for fact in facts)])
-    found = conclusions(evaluate(graph, facts, now=end, settling=engine.settling), facts)
+    unread = list(_only_listed(listed, targets, facts, engine))
+    found = conclusions(evaluate(graph, [*unread, *facts], now=end, settling=engine.settling), facts)
     with_parts = (each for key in map(engine.catalog.key, targets) for each in (key, *graph.watchers(key)))
-    return found, any(next(graph.uses_at(key, now), None) for key in with_parts)
+    return found, bool(unread) or any(next(graph.uses_at(key, now), None) for key in with_parts)
+
+
+def _only_listed(
+    listed: _ListedRoles, targets: Collection[str], change: Sequence[Fact], engine: Engine
+) -> Iterator[Fact]:
+    """ListFunctions has shown a role's user, even if GetFunction is then throttled. Nothing is stored, so
+    the first read that works replaces these facts."""
+    key = engine.catalog.key
+    sought, changed = set(map(key, targets)), {key(fact.resource) for fact in change}
+    for arn, (at, roles) in listed.items():
+        refs = tuple(Ref(role) for role in roles if key(role) in sought)
+        if refs and key(arn) not in changed and not _is_known(key(arn), engine):
+            yield from (Fact(arn, at, says, _LISTING) for says in (Exists(), Seen("listed", refs=refs)))
 
 
 def _forward_clock() -> Clock:

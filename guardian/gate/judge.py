@@ -49,7 +49,7 @@ class Judge(Protocol):
     async def before(self, call: SignedCall) -> CallVerdict:
         """Decide, taking as long as needed. Cancelled if the client hangs up, or must sign the call anew.
 
-        An exception is logged and lets the call pass, so a strict judge must catch its own.
+        An exception is logged and lets the call pass, so a judge must catch its own for a dangerous call.
         """
 
     async def after(self, call: SignedCall) -> None:

@@ -18,11 +18,15 @@ class Options(Struct, frozen=True, kw_only=True):
     follow: float | None = None
     """How long to follow updates once the command has ended. None: until they end."""
     allow: tuple[str, ...] = ()
-    dry_run: bool = False
+    report_only: bool = False
+    fail_open: bool = False
     strict: bool = False
     read_role: str | None = None
     plan: Path | None = None
-    fail_on: Severity | None = None
+    fail_on: Severity | None = Severity.CRITICAL
+    """What in the plan keeps the command from starting. None: nothing does."""
+    needs_plan: bool = False
+    """The user named that severity, so to go on without a plan would ignore them."""
 
     def check(self, catalog: Catalog) -> None:
         for pattern in self.allow:

@@ -109,6 +109,11 @@ ALIAS: Resource = Resource(
 KEYS = (KEY, ALIAS)
 """For other services: what a field that takes a key can name."""
 
+
+def _alias_in(call: Call) -> str | None:
+    return ALIAS.named(fields.text(call.request, "aliasName"), fields.origin(call))
+
+
 SERVICE = Service(
     name="kms",
     kinds=KEYS,
@@ -125,4 +130,5 @@ SERVICE = Service(
     },
     state_events={"KMS Imported Key Material Expiration": _on_key(Gone(how=WITHOUT_MATERIAL))},
     dangerous=frozenset({"DisableKey", "ScheduleKeyDeletion", "DeleteImportedKeyMaterial"}),
+    unlinks={"DeleteAlias": _alias_in},
 )

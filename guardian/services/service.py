@@ -35,6 +35,11 @@ class Service:
     declared deletes of what something uses."""
     foresee: Mapping[str, Callable[[Aws, Call], dict[str, Any]]] = field(default_factory=dict)
     """By operation: the reply that a call would get, worked out by a read. The gate sees it before that."""
+    unlinks: Mapping[str, Callable[[Call], str | None]] = field(default_factory=dict)
+    """By operation: the ARN of a name that it deletes, while its users still need what the name led to.
+
+    Afterwards no read can follow a secret through its alias to its key, so the gate reads the alias first.
+    """
     quotable: str | None = None
     """Matches the parts of error messages that may be kept. Others can echo a request's secrets."""
     is_global: bool = False

@@ -14,11 +14,16 @@ DOCUMENT = json.dumps({"Statement": [{"Effect": "Allow", "Action": "s3:*", "Reso
 _TERRAFORM = """#!{python} -IS
 import json, os, shutil, sys, time
 with open({log!r}, "a") as log:
-    print(json.dumps([sys.argv[1:], sorted(os.environ)]), file=log)
+    print(json.dumps([sys.argv[1:], dict(os.environ)]), file=log)
 if "plan" in sys.argv:
-    time.sleep(float(os.environ.get("PLAN_SECONDS", 0)))
     shutil.copy({plan!r}, sys.argv[-1].removeprefix("-out="))
-else:
+if os.environ.get("HANGS_IN") in sys.argv:
+    with open({log!r} + ".pid", "w") as file:
+        file.write(str(os.getpid()))
+    if os.environ.get("STOPS_GATE"):
+        os.kill(os.getppid(), 15)
+    time.sleep(60)
+elif "plan" not in sys.argv:
     os.execv(sys.executable, json.loads(os.environ["SCRIPT"]))
 """
 

@@ -31,7 +31,7 @@ def test_a_call_is_judged_in_the_account_that_it_goes_to(run, shimmed, monkeypat
         assert f"goes to account {OTHER}, and the gate's credentials are for" in message
         assert "--read-role" in message
 
-    assert "were not followed" in run(without_a_role, "--strict").err
+    assert "were not followed" in run(without_a_role).err
 
     def with_a_role(script):
         script.iam.delete_role(RoleName="orders")

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from urllib.request import proxy_bypass_environment
 
 import pytest
 
@@ -103,11 +104,35 @@ def test_a_cancelled_run_asks_its_command_to_stop_and_waits_for_it(judge, enviro
 
 def test_no_proxy_loses_only_what_would_bypass_the_gate(environment):
     child = environment(
+        AWS_ENDPOINT_URL_S3="http://localhost",
         NO_PROXY="corp.example,.amazonaws.com,com,*.api.aws,eu-west-1.amazonaws.com,private.example:443",
         no_proxy="sts.amazonaws.com sagemaker.us-east-1.amazonaws.com s3.amazonaws.com",
         AWS_ENDPOINT_URL_LAMBDA="https://private.example",
     )
     assert child["NO_PROXY"] == child["no_proxy"] == "s3.amazonaws.com,corp.example,localhost,127.0.0.1"
+
+
+@pytest.mark.parametrize(
+    ("environ", "host", "is_direct"),
+    [
+        ({}, "state.s3.eu-west-1.amazonaws.com", True),
+        ({}, "state.s3.amazonaws.com", True),
+        ({}, "s3.cn-north-1.amazonaws.com.cn", True),
+        ({}, "lambda.eu-west-1.amazonaws.com", False),
+        ({"AWS_ENDPOINT_URL_S3": "https://store.example"}, "state.store.example", True),
+        ({"HTTPS_PROXY": "http://p"}, "state.s3.eu-west-1.amazonaws.com", False),
+        ({"HTTPS_PROXY": "http://p", "NO_PROXY": ".amazonaws.com"}, "s3.eu-west-1.amazonaws.com", True),
+        ({"AWS_ENDPOINT_URL": "http://localhost:4566"}, "state.s3.eu-west-1.amazonaws.com", False),
+    ],
+)
+def test_s3_stays_out_of_the_gate_unless_only_the_gate_knows_the_way(environment, environ, host, is_direct):
+    assert bool(proxy_bypass_environment(host, {"no": environment(**environ)["NO_PROXY"]})) == is_direct
+
+
+@pytest.mark.parametrize("variable", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"])
+def test_an_emulators_s3_is_called_directly(run, environ, variable):
+    environ[variable] = "http://127.0.0.1:4566"
+    assert run("sh", "-c", 'test "$AWS_ENDPOINT_URL_S3" = http://127.0.0.1:4566') == 0
 
 
 def test_the_plain_http_proxy_stays_as_it_was_on_or_off(environment):
@@ -149,6 +174,25 @@ while (number := signal.sigwait(awaited)) != signal.SIGTERM:
     print(signal.Signals(number).name, flush=True)
 raise SystemExit(9)
 """
+
+
+def test_the_command_is_told_to_stop_if_the_gate_is_killed(tmp_path):
+    script = """if True:
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGUSR1])
+        print("started", flush=True)
+        for awaited in (signal.SIGUSR1, signal.SIGTERM):
+            print(signal.sigtimedwait([awaited], 20) and awaited.name, flush=True)
+    """
+    command, environ = [sys.executable, "-c", WRAPPER, script], os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=environ, cwd=Path(__file__).parents[2]
+    ) as gate:
+        assert gate.stdout.readline() == "started\n"
+        gate.send_signal(signal.SIGUSR1)  # Once this has come through, the observer knows the command.
+        assert gate.stdout.readline() == "SIGUSR1\n"
+        gate.kill()
+        assert gate.stdout.read() == "SIGTERM\n"
 
 
 def test_each_signal_arrives_once_and_the_terminal_passes_through():

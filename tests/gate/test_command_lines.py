@@ -31,8 +31,9 @@ def test_a_plan_repeats_only_the_options_that_decide_what_is_planned():
         "TF_CLI_ARGS": "-var a=1",
         "TF_CLI_ARGS_apply": "-var=z=1",
     }
-    expected = ("-destroy", "-var-file=f", "-var=a=1", "-var=a=b c", "-target=x.y")
-    assert apply_in(shlex.split(line), environ).options == expected
+    apply = apply_in(shlex.split(line), environ)
+    assert apply.options == ("-destroy", "-var=a=b c", "-target=x.y")
+    assert apply.private_options == ("-var-file=f", "-var=a=1")
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_deleting_what_is_already_gone_gets_awss_own_answer(run, shimmed):
     assert run(deploy, "--wait", 0).err == ""
 
 
-def test_a_dry_run_stops_nothing_and_reports_the_harm(run, shimmed):
+def test_report_only_stops_nothing_and_reports_the_harm(run, shimmed):
     add_endpoint(shimmed)
     shimmed.sagemaker.next_update("ranker", fails=True)
 
@@ -154,18 +154,18 @@ def test_a_dry_run_stops_nothing_and_reports_the_harm(run, shimmed):
         script.sagemaker.update_endpoint(EndpointName="ranker", EndpointConfigName="v2")
         script.sagemaker.delete_endpoint_config(EndpointConfigName="v1")
 
-    result = run(deploy, "--dry-run", "--strict")
+    result = run(deploy, "--report-only")
     assert result.status == 0
-    assert "Dry run: would hold DeleteEndpointConfig" in result.err
+    assert "Report only: would hold DeleteEndpointConfig" in result.err
     assert "deleted-in-use" in result.err
     assert "Would exit with status 1: an update failed" in result.err
 
 
-def test_a_failed_read_passes_with_a_warning_or_is_refused_when_strict(run, shimmed):
+def test_a_failed_read_is_a_refusal_unless_it_can_hide_no_user(run, shimmed):
     add_endpoint(shimmed)
     shimmed.deny("sagemaker:ListEndpoints")
 
-    def strict(script):
+    def deploy(script):
         assert "sagemaker:ListEndpoints" in refusal_of(script.sagemaker.delete_model, ModelName="v2")
         script.sagemaker.update_endpoint(EndpointName="ranker", EndpointConfigName="v2")
         # One known user proves use, whatever else is hidden.
@@ -174,20 +174,20 @@ def test_a_failed_read_passes_with_a_warning_or_is_refused_when_strict(run, shim
         shimmed.deny("sagemaker:ListTags")
         script.sagemaker.delete_model(ModelName="v1")
 
-    run(strict, "--strict", "--wait", 0)
+    run(deploy, "--wait", 0)
     shimmed.deny("sagemaker:ListEndpoints")
-    result = run(lambda script: script.sagemaker.delete_model(ModelName="v2"))
+    result = run(lambda script: script.sagemaker.delete_model(ModelName="v2"), "--fail-open")
     assert result.status == 0
     assert "cannot tell" in result.err
 
 
-def test_a_fault_in_the_gate_is_a_refusal_when_strict(run, shimmed, monkeypatch):
+def test_a_fault_in_the_gate_is_a_refusal(run, shimmed, monkeypatch):
     monkeypatch.setattr("guardian.engine.live.evaluate", None)
 
     def deploy(script):
         assert "TypeError" in refusal_of(script.sagemaker.delete_model, ModelName="v1")
 
-    run(deploy, "--strict")
+    run(deploy)
 
 
 def test_a_destroy_may_strip_a_cluster_only_while_its_node_group_goes(run, shimmed):
@@ -209,7 +209,7 @@ def test_a_destroy_may_strip_a_cluster_only_while_its_node_group_goes(run, shimm
 
     result = run(destroy, "--wait", 0)
     assert policies(shimmed, "prod") == []
-    assert result.status == 0
+    assert result.status == 1
     assert "Role prod lost its last policy while cluster prod still uses it" in result.err
 
 

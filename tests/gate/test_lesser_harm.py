@@ -22,4 +22,4 @@ def test_an_alarms_topic_and_a_role_that_only_oidc_callers_use(run, shimmed, onl
     run(strict, "--strict", "--wait", 0)
     result = run(lenient)
     assert (result.status, "Holding" in result.err) == (0, False)
-    assert result.err.count("so only --strict stops it") == 1
+    assert result.err.count("so only --strict stops it") == 2

@@ -56,6 +56,21 @@ def test_an_exception_for_another_rule_or_an_earlier_day_does_not_count(run, shi
     assert run(delete_role, "--allow", "role/or?ers").status == 0
 
 
+def test_an_exception_that_matches_nothing_says_so(run, shimmed, tmp_path, monkeypatch):
+    function_with_role(shimmed)
+    allow(tmp_path, monkeypatch, 'rule = "update-failed"')
+    result = run(delete_role, "--allow", arn("iam", "role/team/Orders"), "--allow", "role/odrers")
+    assert [line for line in result.err.splitlines() if "matched nothing" in line] == [
+        "guardian: The [[allow]] for role/ord* matched nothing.",
+        "guardian: --allow role/odrers matched nothing.",
+    ]
+
+
+def test_the_old_dry_run_flag_starts_nothing(guardian, tmp_path):
+    result = guardian("run", "--dry-run", "--", "touch", tmp_path / "started")
+    assert (result.status, "--report-only" in result.err, list(tmp_path.glob("started"))) == (2, True, [])
+
+
 def test_a_run_without_an_aws_call_says_so(run):
     assert "saw no AWS call" in run(lambda script: None).err
     assert run(lambda script: script.iam.list_roles()).err == ""
@@ -64,6 +79,6 @@ def test_a_run_without_an_aws_call_says_so(run):
 def test_missing_credentials_are_named_before_the_command_starts(guardian, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    result = guardian("run", "--strict", "--", "no-such-command")
+    result = guardian("run", "--", "no-such-command")
     assert result.status == 127
     assert "no AWS credentials (none were found), so each guarded call will be refused" in result.err

@@ -174,7 +174,7 @@ def test_a_setting_of_no_use_is_named(judge, environ, name, value):
 def test_an_endpoint_gets_every_services_calls(open_gate, started, aws, judge):
     emulator = started(rig.FakeAws())
     gate = open_gate(AWS_ENDPOINT_URL=f"{emulator.url}/base/", AWS_ENDPOINT_URL_SAGEMAKER=aws.url)
-    everything, sagemaker = gate.proxy.endpoint_urls.values()
+    everything, sagemaker, _ = gate.proxy.endpoint_urls.values()
 
     rig.client("lambda", endpoint_url=everything).delete_function(FunctionName="api")
     emulator.reply(b"")

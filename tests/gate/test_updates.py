@@ -73,17 +73,17 @@ def test_an_update_is_followed_to_its_end(run, shimmed, fails, own, status):
     )
 
 
-def test_an_update_that_cannot_be_followed_fails_only_a_strict_run(run, shimmed):
+def test_an_update_that_cannot_be_followed_fails_the_run(run, shimmed):
     add_endpoint(shimmed)
     shimmed.deny("sagemaker:DescribeEndpoint")
     result = run(update_endpoint)
-    assert result.status == 0
+    assert result.status == 3
     assert "How the update of endpoint ranker ends is not known: sagemaker:DescribeEndpoint" in result.err
 
     def back(script):
         script.sagemaker.update_endpoint(EndpointName="ranker", EndpointConfigName="v1")
 
-    assert run(back, "--strict").status == 3
+    assert run(back, "--fail-open").status == 0
 
 
 def test_only_concurrency_that_this_run_strands_fails_it(run, shimmed):

@@ -1,11 +1,15 @@
 """What the gate passes, holds and refuses when it knows what the deploy intends."""
 
 import json
+import os
+import shlex
+import tempfile
 import time
 from concurrent.futures import wait
 
 import pytest
 
+from guardian.check.terraform import saved
 from guardian.engine.engine import Engine
 from guardian.engine.ingest import ingest
 from guardian.engine.schedule import judge_due
@@ -31,9 +35,9 @@ def few_services(only_services):
 
 @pytest.fixture
 def apply(run, tmp_path):
-    """No call may wait, so whatever passes does so on the plan's word."""
+    """The command always starts, and no call may wait: whatever passes does so on the plan's word."""
     return lambda plan, script, *more: run(
-        script, "--plan", plan.write(tmp_path / "plan.json"), "--wait", 0, *more
+        script, "--plan", plan.write(tmp_path / "plan.json"), "--wait", 0, "--fail-on", "never", *more
     )
 
 
@@ -80,7 +84,8 @@ def test_a_user_that_is_deleted_too_holds_nothing_and_is_reported_if_it_stays(ap
     function_with_role(shimmed)
     result = apply(plans.teardown(), remove)
     assert "which the plan deletes too" in result.err
-    assert (result.status, "stripped-in-use" in result.err) == (0, True)
+    assert (result.status, "stripped-in-use" in result.err) == (1, True)
+    assert "the run left critical harm" in result.err
 
 
 def test_a_user_outside_the_plan_still_stops_a_teardown(apply, shimmed):
@@ -180,13 +185,11 @@ def test_concurrency_that_the_plan_drops_is_no_failure_and_no_alert(apply, shimm
     assert [each.finding.rule for each in findings.everything(table)] == ["left-behind"] * is_put_back
 
 
-def test_fail_on_stops_before_the_command_starts_unless_the_address_is_allowed(
-    run, guardian, shimmed, tmp_path
-):
+def test_a_critical_finding_stops_the_command_unless_the_address_is_allowed(run, guardian, shimmed, tmp_path):
     function_with_role(shimmed)
     plan = Plan().delete("aws_iam_role.orders", ROLE_VALUES).write(tmp_path / "plan.json")
     started, report = tmp_path / "started", tmp_path / "report.json"
-    options = "--plan", plan, "--fail-on", "warning", "--report", report
+    options = "--plan", plan, "--report", report
 
     result = guardian("run", *options, "--", "touch", started)
     assert (result.status, result.out, started.exists()) == (1, "", False)
@@ -198,13 +201,13 @@ def test_fail_on_stops_before_the_command_starts_unless_the_address_is_allowed(
 
 
 @pytest.mark.parametrize(("strict", "status"), [(["--strict"], 3), ([], 0)])
-def test_fail_on_does_not_start_a_strict_run_whose_plan_could_not_be_checked(
+def test_a_strict_run_is_not_started_if_its_plan_could_not_be_checked(
     guardian, shimmed, tmp_path, strict, status
 ):
     elsewhere = ROLE_VALUES | {"arn": "arn:aws:iam::444455556666:role/orders"}
     plan = Plan().delete("aws_iam_role.orders", elsewhere).write(tmp_path / "plan.json")
     started = tmp_path / "started"
-    result = guardian("run", "--plan", plan, "--fail-on", "warning", *strict, "--", "touch", started)
+    result = guardian("run", "--plan", plan, *strict, "--", "touch", started)
     assert (result.status, started.exists()) == (status, status == 0)
 
 
@@ -216,18 +219,61 @@ def test_a_plan_that_was_asked_for_must_be_there(guardian, options, reason):
     assert (result.status, reason in result.err) == (2, True)
 
 
-def test_without_a_saved_plan_the_tool_is_asked_for_one_when_a_call_is_held(run, shimmed, tmp_path):
+def test_without_a_saved_plan_the_tool_is_asked_for_one_first(run, shimmed, tmp_path, monkeypatch):
     function_with_role(shimmed)
     plans.policy_swap().write(tmp_path / "planned.json")
+    monkeypatch.setenv("TF_CLI_ARGS_apply", '-no-color -var "password=it\'s secret"')
     command = plans.terraform(tmp_path), "apply", "-auto-approve", "-var", "v=2"
-    assert run(lambda script: script.iam.list_roles(), wrapped_in=command).err == ""
     assert run(swap, "--wait", 0, wrapped_in=command).status == 0
 
-    *applies, (arguments, variables) = map(json.loads, (tmp_path / "terraform.log").read_text().splitlines())
-    assert len(applies) == 2
-    assert arguments[:-1] == ["-chdir=.", "plan", "-var=v=2", "-lock=false", "-input=false", "-refresh=false"]
+    (arguments, variables), _ = map(json.loads, (tmp_path / "terraform.log").read_text().splitlines())
+    assert arguments[:-1] == ["-chdir=.", "plan", "-var=v=2", "-lock=false", "-input=false"]
     assert not tmp_path.joinpath(arguments[-1].removeprefix("-out=")).parent.exists()
-    assert "TF_CLI_ARGS_apply" not in variables
+    assert shlex.split(variables["TF_CLI_ARGS_plan"]) == ["-var=password=it's secret"]
+
+
+def test_a_critical_finding_in_its_own_plan_stops_the_command(guardian, shimmed, tmp_path):
+    function_with_role(shimmed)
+    Plan().delete("aws_iam_role.orders", ROLE_VALUES).write(tmp_path / "planned.json")
+    result = guardian("run", "--", plans.terraform(tmp_path), "apply", "-auto-approve")
+    assert (result.status, "The command was not started" in result.err) == (1, True)
+    assert len((tmp_path / "terraform.log").read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize(("step", "is_stopped"), [("plan", True), ("show", True), ("show", False)])
+def test_a_plan_that_is_cut_short_leaves_no_process_and_no_file(
+    guardian, shimmed, tmp_path, monkeypatch, step, is_stopped
+):
+    (tmp_path / "planned.json").write_text("PK")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setenv("HANGS_IN", step)
+    monkeypatch.setenv("STOPS_GATE", "1") if is_stopped else monkeypatch.setattr(saved, "LONGEST_SHOW", 2)
+    result = guardian("run", "--fail-on", "warning", "--", plans.terraform(tmp_path), "apply")
+    assert (result.status, "did not end in 2 s" in result.err) == ((143, False) if is_stopped else (2, True))
+    assert list(scratch.iterdir()) == []
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "terraform.log.pid").read_text()), 0)
+
+
+def test_a_function_that_would_lose_its_apis_permission(run, apply, shimmed):
+    function_with_role(shimmed)
+    given = {"function_name": "orders", "statement_id": "api", "principal": "apigateway.amazonaws.com"}
+    given["action"] = "lambda:InvokeFunction"
+    shimmed.client("lambda").add_permission(**{k.title().replace("_", ""): v for k, v in given.items()})
+    plan = Plan().replace("aws_lambda_function.orders", FUNCTION_VALUES, {"package_type": "Image"})
+    plan.keep("aws_lambda_permission.api", given)
+
+    def refused(script):
+        assert "calls it critical" in refusal_of(script.lambda_.delete_function, FunctionName="orders")
+
+    def replace(script):
+        script.lambda_.delete_function(FunctionName="orders")
+        script.lambda_.create_function(FunctionName="orders", Role=plans.ROLE, Code={"ZipFile": b"x"})
+
+    apply(plan, refused)
+    result = run(replace)
+    assert (result.status, "setting-lost" in result.err) == (1, True)
 
 
 def test_if_no_plan_can_be_had_the_refusal_says_how_to_give_one(run, shimmed, tmp_path):
@@ -238,18 +284,7 @@ def test_if_no_plan_can_be_had_the_refusal_says_how_to_give_one(run, shimmed, tm
         assert ("--plan FILE" in message, "create_before_destroy" in message) == (True, False)
 
     result = run(deploy, "--wait", 0, wrapped_in=(plans.terraform(tmp_path), "destroy"))
-    assert "goes on without a plan: `terraform plan` ended with status 1" in result.err
+    assert (
+        "goes on without a plan, and judges calls alone: `terraform plan` ended with status 1" in result.err
+    )
     assert arn("iam", "role/orders") in result.err
-
-
-def test_the_wait_counts_from_when_the_plan_is_there(run, shimmed, tmp_path, monkeypatch):
-    function_with_role(shimmed, grants=())
-    role_rename(CREATE_FIRST).write(tmp_path / "planned.json")
-    monkeypatch.setenv("PLAN_SECONDS", "1")
-
-    def deploy(script):
-        began = time.monotonic()
-        refusal_of(script.iam.delete_role, RoleName="orders")
-        assert time.monotonic() - began >= 2
-
-    run(deploy, "--wait", 1, wrapped_in=(plans.terraform(tmp_path), "apply"))

@@ -2,18 +2,24 @@
 
 import io
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardian.check.files import STANDARD_INPUT, as_text
 from guardian.check.terraform.versions import LOCK_FILE
 from guardian.model.errors import GuardianError
+from guardian.model.times import MINUTE
+
+LONGEST_SHOW = 5 * MINUTE
 
 _ENCRYPTED = re.compile(rb'\s*\{\s*"(meta|encrypted_data)".*"encryption_version"', re.DOTALL)
 
@@ -70,14 +76,12 @@ def show(plan: Path, program: str, directory: Path, environ: Mapping[str, str]) 
     # TF_CLI_ARGS often holds options of `plan` and `apply`, which `show` refuses.
     variables = {name: value for name, value in environ.items() if not name.startswith("TF_CLI_ARGS")}
     try:
-        shown = subprocess.run(
-            [program, "show", "-json", "-no-color", str(plan.absolute())],
-            cwd=directory,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
+        command = [program, "show", "-json", "-no-color", str(plan.absolute())]
+        shown = run_tool(command, directory, variables, LONGEST_SHOW)
+    except subprocess.TimeoutExpired:
+        raise GuardianError(
+            f"`{program} show -json {plan}` did not end in {LONGEST_SHOW:g} s. Pass the output of {by_hand}."
+        ) from None
     except OSError as error:
         raise GuardianError(
             f"{plan} is a saved plan, and {program} cannot be run to read it: {error.strerror}. "
@@ -92,3 +96,20 @@ def show(plan: Path, program: str, directory: Path, environ: Mapping[str, str]) 
             f"Run the check where the plan was made, after `init`, or pass the output of {by_hand}."
         )
     return shown.stdout
+
+
+def run_tool(
+    command: Sequence[str], directory: Path | None, environ: Mapping[str, str], seconds: float
+) -> subprocess.CompletedProcess[bytes]:
+    """For a command with nothing to save. If it is cut short, its providers are killed with it."""
+    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(
+        command, cwd=directory, env=environ, stdin=nothing, stdout=pipe, stderr=pipe, start_new_session=True
+    ) as process:
+        try:
+            output = process.communicate(timeout=seconds)
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, *output)

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -22,12 +23,19 @@ from guardian.model.times import parse_duration
 from guardian.settings import load
 
 
+class _FailOn(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    CRITICAL = "critical"
+    NEVER = "never"
+
+
 def run(
     command: Annotated[
         list[str] | None, typer.Argument(metavar="-- COMMAND", help="Terraform, the AWS CLI, or any script.")
     ] = None,
     wait: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long to hold a call for its users to leave.")
+        str, typer.Option(metavar="DURATION", help="How long to hold a call for its users, or for a read.")
     ] = "50s",
     follow: Annotated[
         str | None,
@@ -37,15 +45,21 @@ def run(
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Let calls on this ARN or address pass. May be repeated."),
     ] = None,
-    dry_run: Annotated[
+    report_only: Annotated[
         bool,
         typer.Option(
-            "--dry-run", help="Only say what would be stopped. The command still makes its changes."
+            "--report-only", help="Only say what would be stopped. The command still makes its changes."
         ),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", hidden=True)] = False,
+    fail_open: Annotated[
+        bool, typer.Option("--fail-open", help="Let a call pass if a read fails and no user is known.")
     ] = False,
     strict: Annotated[
         bool,
-        typer.Option("--strict", help="Also refuse what cannot be checked, and a release that cannot fit."),
+        typer.Option(
+            "--strict", help="Also refuse harm that is not critical, and a release that cannot fit."
+        ),
     ] = False,
     read_role: Annotated[
         str | None,
@@ -56,8 +70,12 @@ def run(
         typer.Option(metavar="FILE", help="The plan that the command applies, where it does not name one."),
     ] = None,
     fail_on: Annotated[
-        Severity | None,
-        typer.Option(case_sensitive=False, help="Do not start if the plan has a finding this severe."),
+        _FailOn | None,
+        typer.Option(
+            case_sensitive=False,
+            show_default="critical",
+            help="Do not start if the plan has a finding this severe.",
+        ),
     ] = None,
     report: Annotated[
         Path | None,
@@ -68,15 +86,22 @@ def run(
 
     It cannot see what CloudFormation does inside AWS.
     """
+    if dry_run:
+        raise GuardianError(
+            "run has no --dry-run, and nothing was started. To change nothing, use `guardian check`. "
+            "To make the changes, and only be told what would be stopped, use --report-only."
+        )
     options = Options(
         wait=_seconds("--wait", wait),
         follow=None if follow is None else _seconds("--follow", follow),
         allow=tuple(allow or ()),
-        dry_run=dry_run,
+        report_only=report_only,
+        fail_open=fail_open,
         strict=strict,
         read_role=read_role,
         plan=plan,
-        fail_on=fail_on,
+        fail_on=None if fail_on is _FailOn.NEVER else Severity(fail_on or Severity.CRITICAL),
+        needs_plan=fail_on not in (None, _FailOn.NEVER),
     )
     if report:
         reports.check_path(report)

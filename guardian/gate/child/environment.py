@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from guardian.gate.proxy.addresses import LOOPBACK, exempted, exemptions
+from guardian.gate.proxy.addresses import LOOPBACK, UserProxies, exempted, exemptions
 from guardian.gate.proxy.routes import Routes
 from guardian.gate.proxy.server import Proxy
 from guardian.gate.proxy.trust import BUNDLE_VARIABLES
@@ -41,7 +41,10 @@ def _no_proxy(environ: Mapping[str, str], routes: Routes) -> str:
     kept = [
         each for each in exemptions(environ) if each != "*" and not routes.opens_within(exempted(each)[0])
     ]
-    return ",".join(dict.fromkeys([*kept, "localhost", LOOPBACK]))
+    # Terraform must be able to save its state if the gate is killed. Only the gate knows the user's proxy.
+    proxies = UserProxies(environ)
+    s3 = [each.host for each in routes.to_s3() if proxies.choose(each) is None]
+    return ",".join(dict.fromkeys([*kept, "localhost", LOOPBACK, *s3]))
 
 
 def _parallelism(environ: Mapping[str, str], command: Sequence[str]) -> dict[str, str]:

@@ -30,6 +30,8 @@ class Assessment:
     """The harm that the calls would do to users."""
     mismatches: list[Finding] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
+    is_used_and_unread: bool = False
+    """It is in use, and no read has shown which policies it has."""
     is_teardown: bool = False
     """This run is already deleting every user that would suffer."""
     is_moving: bool = False
@@ -106,6 +108,8 @@ def _assessment(steps: Sequence[PendingCall], forecast: Forecast, engine: Engine
         mismatches=[each.finding for each in raised if SPECS[each.episode.rule].gate == "refuses"],
         unknown=forecast.unknown,
     )
+    stripped = (graph.timeline(key).incarnation for step in steps if step.removes_grant for key in step.keys)
+    found.is_used_and_unread = found.is_used and not all(each and each.was_read for each in stripped)
     found.failed_moves = list(_failed_updates(engine, graph, found.links))
     uses = (use for each in found.in_use for use in each.episode.uses)
     found.is_moving = any(_is_moving(graph, use, engine.clock()) for use in uses)

@@ -1,6 +1,7 @@
 """The judge that `guardian run` gives the proxy."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -22,17 +23,19 @@ from guardian.gate.judging.in_flight import InFlight
 from guardian.gate.judging.once import Once
 from guardian.gate.judging.pending_batch import PendingBatch
 from guardian.gate.judging.plan import CheckedPlan
-from guardian.gate.judging.planner import Planner
+from guardian.gate.judging.planner import checked_plan
 from guardian.gate.judging.post_run import Intent, PostRunCheck
 from guardian.gate.judging.stack import InstalledStacks
 from guardian.gate.judging.step import PendingCall
 from guardian.gate.options import Options
-from guardian.model.errors import Unreadable
+from guardian.gate.proxy.interceptor import fault_of
+from guardian.model.errors import AwsError, Unreadable
 from guardian.model.reading import surprises_as_unknown
 from guardian.services.registry import Services
 from guardian.settings import Settings
 
 _Verdicts = dict[str, Refusal | None]
+_RETRY_SECONDS = 2
 
 
 class GateController:
@@ -48,17 +51,22 @@ class GateController:
         self._regional = {service.source for service in services if not service.is_global}
         self._settings = settings
         self._options = options
-        self._exceptions = Exceptions(services.catalog, settings.allow, options.allow)
+        self.exceptions = Exceptions(services.catalog, settings.allow, options.allow)
         self.accounts = Accounts(settings.home_region, options.read_role)
-        self.planner = Planner(apply, environ, self._check)
+        self._apply, self._environ = apply, environ
         self._stacks = InstalledStacks(self.accounts, services, settings)
-        self.decider = Decider(options, self._exceptions, self.planner, self._stacks)
+        self.decider = Decider(options, self.exceptions, self._stacks)
         self._in_flight = InFlight()
         self._account_by_key: Once[str] = Once()
         self._state_by_account: Once[AccountState] = Once()
         self._regions = set(settings.named_regions)
         self._batches: dict[tuple[AccountState, str], tuple[PendingBatch, asyncio.Task[_Verdicts]]] = {}
         self._unwatched: set[str] = set()
+        self._failing_since: dict[str, float] = {}
+        """By request, which is the same when a client sends its call again."""
+        self._unlinks = {
+            (each.source, name): find for each in services for name, find in each.unlinks.items()
+        }
         self.states: list[AccountState] = []
 
     async def __aenter__(self) -> Self:
@@ -70,25 +78,29 @@ class GateController:
         for state in self.states:
             await asyncio.to_thread(state.close)
 
+    def make_plan(self) -> CheckedPlan | None:
+        self.decider.plan = checked_plan(self._apply, self._options, self._environ, self._check)
+        return self.decider.plan
+
     async def drop_held_calls(self) -> None:
         """The command has ended, so nobody waits for a verdict."""
         tasks = [task for _, task in self._batches.values()]
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, self.planner.close(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     def post_run_check(self, status: int) -> PostRunCheck:
         """`status` is the command's."""
-        plan, has_applied = self.planner.plan, status == 0 and self.planner.apply is not None
+        plan, has_applied = self.decider.plan, status == 0 and self._apply is not None
         intent = Intent(plan, has_applied, frozenset(self.decider.gaps))
-        return PostRunCheck(self.states, self._exceptions, intent, self._stacks, set(self._regions))
+        return PostRunCheck(self.states, self.exceptions, intent, self._stacks, set(self._regions))
 
     def notes(self) -> list[str]:
         lost = [f"Some of this run's changes were not followed: {why}." for why in sorted(self._unwatched)]
         return [*lost, *(why for state in self.states for why in state.live.regions.closed())]
 
     def wants(self, service: str, operation: str) -> bool:
-        return (service, operation) in self._services.wanted
+        return (service, operation) in self._services.wanted or (service, operation) in self._unlinks
 
     def note_region(self, service: str, region: str) -> None:
         if service in self._regional:
@@ -100,18 +112,15 @@ class GateController:
     async def before(self, call: SignedCall) -> CallVerdict:
         if call.request.get("dryRun") is True:
             return None
-        if not self._is_dangerous(call):
+        if not (self._is_dangerous(call) or (call.service, call.name) in self._unlinks):
             await self._prepare(call)
             return None
         try:
-            return await self._judge(await self._step(call))
+            return await self._judge(await self._step_when_readable(call))
         except Unreadable as error:
             return self.decider.on_unchecked(call.name, str(error))
         except Exception as error:
-            if not self._options.strict:
-                raise
-            # Only its type: its text might quote the request.
-            return self.decider.on_unchecked(call.name, f"the gate failed with {type(error).__name__}")
+            return self.decider.on_unchecked(call.name, f"the gate failed with {fault_of(error)}")
 
     async def after(self, call: SignedCall) -> None:
         if (step := self._in_flight.get(call.id)) is None:
@@ -133,15 +142,11 @@ class GateController:
             reader=self.accounts.reader,
             regions=self._settings.named_regions,
             is_everywhere=self._settings.is_everywhere,
-            allowances=self._exceptions.allowances,
+            allowances=self.exceptions.allowances,
         )
         return CheckedPlan(Outlook(change, self._services), result, self._services.catalog)
 
-    def _request_plan(self) -> None:
-        if not self._options.dry_run:  # A dry run delays no call.
-            self.planner.request(when_done=self._wake_batches)
-
-    def _wake_batches(self, keys: set[str] | None = None) -> None:
+    def _wake_batches(self, keys: set[str] | None) -> None:
         for pending, _ in self._batches.values():
             pending.notify(keys)
 
@@ -170,11 +175,23 @@ class GateController:
         await asyncio.gather(*map(state.read_before_change, step.changed))
         self._in_flight.add(step)
 
+    async def _step_when_readable(self, call: SignedCall) -> PendingCall:
+        while True:
+            try:
+                return await self._step(call)
+            except AwsError:
+                since = self._failing_since.setdefault(f"{call.name} {call.request}", time.monotonic())
+                if self._options.fail_open or (left := since + self.decider.wait - time.monotonic()) <= 0:
+                    raise
+                await asyncio.sleep(min(left, _RETRY_SECONDS))
+
     async def _step(self, call: SignedCall) -> PendingCall:
         state = await self._state(call)
         service = self._services.handling(call.service, call.name)
+        placed = replace(call, account=state.aws.account)
+        if (find := self._unlinks.get((call.service, call.name))) and (name := find(placed)):
+            await state.fetch(partial(state.live.remember, name))
         if service and (foresee := service.foresee.get(call.name)):
-            placed = replace(call, account=state.aws.account)
             with surprises_as_unknown(f"foresee {call.name}"):
                 call = replace(call, response=await state.fetch(partial(foresee, state.aws, placed)))
         return self._step_of(state, call)
@@ -207,12 +224,12 @@ class GateController:
         if not step.facts:
             self._in_flight.add(step)
             return None
-        if step.removes_grant and self._options.strict:
-            # No reference leads from a pod to its role. Only the role's own last use shows it.
-            await asyncio.gather(*map(step.state.read_before_change, step.removed))
+        # Only a read shows when a pod last assumed a role, or which permissions go with a function.
+        wholes = (arn for arn in step.removed if not step.state.catalog.kind(arn).container)
+        await asyncio.gather(*map(step.state.read_before_change, wholes))
         subject = step.state, min(step.keys)
         if subject not in self._batches:
-            pending = PendingBatch(self.decider, self._request_plan)
+            pending = PendingBatch(self.decider)
             self._batches[subject] = pending, asyncio.create_task(self._judge_batch(subject, pending, step))
         pending, verdicts = self._batches[subject]
         pending.join(step)

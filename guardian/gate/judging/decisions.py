@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from guardian.check.result import CheckFinding
 from guardian.gate.judge import Refusal, Resend
 from guardian.gate.judging import wording
 from guardian.gate.judging.assessment import Assessment
 from guardian.gate.judging.exceptions import Exceptions
-from guardian.gate.judging.planner import Planner
+from guardian.gate.judging.plan import CheckedPlan
 from guardian.gate.judging.stack import InstalledStacks
 from guardian.gate.judging.step import PendingCall
 from guardian.gate.options import Options
 from guardian.gate.report import CallRecord, Decision
-from guardian.model.times import NEVER
 
 log = logging.getLogger("guardian.gate")
 
@@ -28,40 +28,37 @@ class _Excuse(NamedTuple):
 
 
 class Decider:
-    def __init__(
-        self, options: Options, exceptions: Exceptions, planner: Planner, stacks: InstalledStacks
-    ) -> None:
+    def __init__(self, options: Options, exceptions: Exceptions, stacks: InstalledStacks) -> None:
         self._options = options
         self._exceptions = exceptions
-        self._planner = planner
         self._stacks = stacks
         self._unused: set[str] = set()
         """The ids of the calls whose targets were proved unused."""
-        self._refused: Decision = "would-refuse" if options.dry_run else "refused"
-        self.wait = 0 if options.dry_run else options.wait
+        self._waited_for_users: set[str] = set()
+        self.plan: CheckedPlan | None = None
+        self._refused: Decision = "would-refuse" if options.report_only else "refused"
+        self.wait = 0 if options.report_only else options.wait
         self.records: list[CallRecord] = []
         self.gaps: set[str] = set()
         """The ids of the calls that passed because the plan mends what they break."""
 
-    @property
-    def earliest_refusal(self) -> float:
-        """The wait counts from when the plan is there, since a user's move may itself be held until then."""
-        return self._planner.ready_at + self.wait
-
     def must_wait(self, steps: Sequence[PendingCall], found: Assessment) -> bool:
-        return bool(found.harms) and not all(self._excuse(step, found) for step in steps)
+        if found.harms and not all(self._excuse(step, found) for step in steps):
+            self._waited_for_users.update(key for step in steps for key in step.keys)
+            return True
+        return any(self._lacks_a_read(step, found) for step in steps)
 
     def awaits_update(self, found: Assessment) -> bool:
         """Is a user on its way to where the plan moves it? `--wait` does not apply to that."""
-        return found.is_moving and self._planner.plan is not None and not self._options.dry_run
+        return found.is_moving and self.plan is not None and not self._options.report_only
 
     def announce_wait(self, step: PendingCall, found: Assessment) -> None:
         until = "until an update ends" if self.awaits_update(found) else f"for up to {self.wait:g} s"
-        until = "until there is a plan" if self.earliest_refusal == NEVER else until
-        log.info("Holding %s %s: %s.", step, until, wording.harm(step, found))
+        why = wording.harm(step, found) if found.harms else wording.doubt(found.unknown)
+        log.info("Holding %s %s: %s.", step, until, why)
 
     def decide(self, step: PendingCall, found: Assessment, held: float) -> Refusal | None:
-        if not (found.is_used or found.unknown or self._options.dry_run):
+        if not (found.is_used or found.unknown or self._options.report_only):
             self._unused.add(step.call.id)
         excuse = self._excuse(step, found) if found.harms or found.mismatches else None
         decision, reason = self._decision(step, found, excuse, held)
@@ -100,19 +97,34 @@ class Decider:
         self, step: PendingCall, found: Assessment, excuse: _Excuse | None, held: float
     ) -> tuple[Decision, str]:
         """Each reason completes "Passing DeleteRole on role orders: ...", or the same with "Refused"."""
-        if found.harms and not excuse and self._options.dry_run:
+        if found.harms and not excuse and self._options.report_only:
             return "would-hold", f"{wording.harm(step, found)}."
         if found.harms and not excuse:
-            return "refused", wording.refusal(step, found, held, self._planner.plan)
+            return "refused", wording.refusal(step, found, held, self.plan)
         if excuse and excuse.decision == "allowed":
             return "allowed", excuse.reason
+        if (foretold := self._foretold(step)) and not self._allowed(step, found):
+            return self._refused, wording.foretold(foretold)
+        if self._lacks_a_read(step, found):
+            return self._refused, wording.unreadable(found.unknown)
         if found.mismatches and self._options.strict:
             return self._refused, f"with --strict, a version must fit. {wording.mismatch(found.mismatches)}"
         if found.mismatches:
             return "warned", f"AWS may correct it. {wording.mismatch(found.mismatches)}"
         if found.unknown and not self._allowed(step, found):
             return self._unchecked(found.unknown)
-        return excuse[:2] if excuse else ("passed", f"its users left after {held:.0f} s." if held else "")
+        ended = "its reads worked" if self._waited_for_users.isdisjoint(step.keys) else "its users left"
+        return excuse[:2] if excuse else ("passed", f"{ended} after {held:.0f} s." if held else "")
+
+    def _foretold(self, step: PendingCall) -> CheckFinding | None:
+        """A plan shows harm that no one call does, as when a function comes back without its permission."""
+        has_seen_users_leave = not self._waited_for_users.isdisjoint(step.keys)
+        return self.plan.critical(step.removed) if self.plan and not has_seen_users_leave else None
+
+    def _lacks_a_read(self, step: PendingCall, found: Assessment) -> bool:
+        """Not even --fail-open strips a role that is in use, and whose policies cannot be read."""
+        may_pass = self._options.fail_open and not found.is_used_and_unread
+        return bool(found.unknown) and not may_pass and not self._allowed(step, found)
 
     def _excuse(self, step: PendingCall, found: Assessment) -> _Excuse | None:
         harm = wording.harm(step, found) if found.harms else "its version may not fit"
@@ -123,7 +135,7 @@ class Decider:
             return None
         if found.is_teardown:
             return _Excuse("passed", f"{harm}, which this run is taking down.")
-        if plan := self._planner.plan:
+        if plan := self.plan:
             lasting = [each for each in found.in_use if not plan.deletes_users(each)]
             if not lasting:
                 return _Excuse("passed", f"{harm}, which the plan deletes too.")
@@ -135,15 +147,15 @@ class Decider:
 
     def _allowed(self, step: PendingCall, found: Assessment) -> str | None:
         """One call may remove many things, of which only those in use need allowing."""
-        reason = partial(self._exceptions.reason, plan=self._planner.plan)
+        reason = partial(self._exceptions.reason, plan=self.plan)
         by_target = [reason(arn, None) for arn in step.removed or step.arns]
         by_harm = [reason(each.resource, each.rule) for each in (*found.harms, *found.mismatches)]
         return next((reasons[0] for reasons in (by_target, by_harm) if reasons and all(reasons)), None)
 
     def _unchecked(self, reasons: Sequence[str]) -> tuple[Decision, str]:
-        if not self._options.strict:
+        if self._options.fail_open:
             return "unchecked", f"{wording.doubt(reasons)}."
-        return self._refused, f"with --strict, {wording.doubt(reasons)}."
+        return self._refused, wording.unreadable(reasons)
 
     def _announce(self, what: str, record: CallRecord) -> Refusal | None:
         match record.decision:
@@ -152,10 +164,12 @@ class Decider:
                 return Refusal(f"Guardian refused {what}: {record.reason}")
             case "would-hold":
                 log.warning(
-                    "Dry run: would hold %s, and refuse it unless its users leave: %s", what, record.reason
+                    "Report only: would hold %s, and refuse it unless its users leave: %s",
+                    what,
+                    record.reason,
                 )
             case "would-refuse":
-                log.warning("Dry run: would refuse %s: %s", what, record.reason)
+                log.warning("Report only: would refuse %s: %s", what, record.reason)
             case "unchecked":
                 log.warning("The gate is passing %s unchecked, since %s", what, record.reason)
             case _ if record.reason:

@@ -19,8 +19,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 
 
 class PendingBatch:
-    def __init__(self, decider: Decider, request_plan: Callable[[], None]) -> None:
-        self._request_plan = request_plan
+    def __init__(self, decider: Decider) -> None:
         self._decider = decider
         self._began = time.monotonic()
         self._deadline = self._began + decider.wait
@@ -34,7 +33,7 @@ class PendingBatch:
 
     @property
     def held(self) -> float:
-        """For how many seconds its calls have waited for their users."""
+        """For how many seconds its calls have waited, for their users or for a read."""
         return time.monotonic() - self._began if self._is_held else 0
 
     @property
@@ -72,24 +71,20 @@ class PendingBatch:
                 continue
             if not self._decider.must_wait(steps, found):
                 return found
-            self._request_plan()
             if self._decider.awaits_update(found):
                 # One user's update may start only when another's has ended.
                 self._deadline = max(self._deadline, time.monotonic() + min(self._decider.wait, _NEXT_UPDATE))
-            elif assessed_at >= self._refusal_due() and self.present:
+            elif assessed_at >= self._deadline and self.present:
                 # A client that is between two attempts would miss its refusal, and wait all over again.
                 return found
             if not self._is_held:
                 self._decider.announce_wait(steps[0], found)
                 self._is_held = True
-            left = math.inf if assessed_at >= (due := self._refusal_due()) else due - time.monotonic()
+            left = math.inf if assessed_at >= self._deadline else self._deadline - time.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), min(pause, left))
             pause = _FIRST_PAUSE if self._changed.is_set() else min(2 * pause, _LONGEST_PAUSE)
         return Assessment()
-
-    def _refusal_due(self) -> float:
-        return max(self._deadline, self._decider.earliest_refusal)
 
     def _concern(self, steps: Sequence[PendingCall], found: Assessment) -> None:
         arns = [*found.links, *found.users, *(arn for step in steps for arn in step.arns)]

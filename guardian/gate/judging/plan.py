@@ -1,6 +1,7 @@
 """What a deploy's plan says about the harm that one of its calls would do."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from guardian.check.outlook import Outlook
 from guardian.check.result import CheckFinding, Result
@@ -37,6 +38,10 @@ class CheckedPlan:
             return None
         return next((each.allowed for each in findings if each.allowed), None)
 
+    def critical(self, arns: Iterable[str]) -> CheckFinding | None:
+        findings = (each for arn in arns for each in self._findings.get(self._key(arn), ()))
+        return next((each for each in findings if each.severity is Severity.CRITICAL), None)
+
     def warning(self, harm: Conclusion) -> CheckFinding | None:
         """The check's own warning about the same resource."""
         return next((each for each in self._about(harm) if each.severity is not Severity.INFO), None)
@@ -47,7 +52,7 @@ class CheckedPlan:
     def closes_gap(self, harm: Conclusion) -> str | None:
         """How the plan ends a harm that it causes, in words that follow "the plan"."""
         arn, episode = harm.context.arn, harm.episode
-        # A plan that is made halfway no longer shows a renamed attachment, so the calls have the say.
+        # A plan after a failed apply no longer shows a renamed attachment, so the calls have the say.
         if self.warning(harm) or episode.variant is Variant.REATTACHED:
             return None
         if episode.variant is Variant.LAST_POLICY and self._outlook.ends_with(arn, GRANT):

@@ -44,6 +44,8 @@ class PostRunResult:
     failures: list[str] = field(default_factory=list)
     """Why the run must fail, whatever the command said."""
     is_incomplete: bool = False
+    has_failed_read: bool = False
+    """An update could not be followed, because AWS refused or failed its reads."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,13 +78,14 @@ class PostRunCheck:
         self._regions = regions
         self._lost: dict[str, str] = {}
         """Why an update could not be followed, by key."""
+        self._has_failed_read = False
 
     async def follow(self, seconds: float | None) -> None:
         """Follow the updates for at most `seconds`. If cancelled, `review` still tells what is known."""
         await asyncio.gather(*(self._follow_account(state, seconds) for state in self._states))
 
     async def review(self) -> PostRunResult:
-        review = PostRunResult()
+        review = PostRunResult(has_failed_read=self._has_failed_read)
         for state in self._states:
             for removal in await state.ask(partial(self._review, state, review)):
                 self._stacks.record_planned(state, removal)
@@ -120,6 +123,7 @@ class PostRunCheck:
             failed_reads = 0 if seen.is_stale or not shown.isdisjoint(slots) else failed_reads + 1
             if failed_reads >= _MOST_FAILED_READS:
                 self._lost[key] = next(iter(seen.unknown), "reads do not show it")
+                self._has_failed_read |= bool(seen.errors)
                 return
             if not has_said:
                 log.info("Following the update of %s. Ctrl-C stops following.", state.catalog.label(arn))
@@ -161,7 +165,9 @@ class PostRunCheck:
             return why
         if not self._intent.gaps.isdisjoint(harm.source_ids):
             return "a gap that the plan was to close is still open"
-        return "provisioned concurrency was left behind" if harm.episode.variant in _CONCURRENCY else None
+        if harm.episode.variant in _CONCURRENCY:
+            return "provisioned concurrency was left behind"
+        return "the run left critical harm" if harm.finding.severity is Severity.CRITICAL else None
 
 
 def _evaluations(state: AccountState, engine: Engine) -> Iterator[Evaluation]:

@@ -1,9 +1,11 @@
 """What the gate says about a call."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
+from guardian.check.result import CheckFinding
 from guardian.engine.evaluation import Conclusion
 from guardian.engine.live import MOST_NAMED
 from guardian.gate.judging.assessment import Assessment
@@ -86,6 +88,20 @@ def mismatch(findings: Sequence[Finding]) -> str:
 def doubt(reasons: Sequence[str]) -> str:
     others = f" ({len(reasons) - 1} more failed)" if len(reasons) > 1 else ""
     return f"it cannot tell whether the call is safe: {reasons[0].rstrip('.')}{others}"
+
+
+def unreadable(reasons: Sequence[str]) -> str:
+    denials = (re.match(r"([\w-]+:\w+): \w*(Denied|Unauthorized|Authorization)", each) for each in reasons)
+    actions = ", ".join(sorted({each[1] for each in denials if each}))
+    grant = f" Grant the gate {actions}: `guardian policy` prints all that it needs." if actions else ""
+    return f"{doubt(reasons)}.{grant} To pass what cannot be checked, use guardian run --fail-open"
+
+
+def foretold(finding: CheckFinding) -> str:
+    allow = f"If the harm is intended, use guardian run --allow {finding.resource}"
+    return (
+        f"the check of the plan calls it critical. {finding.title}. {' '.join(finding.fix.split())} {allow}"
+    )
 
 
 def _remedy(step: PendingCall, found: Assessment, plan: CheckedPlan | None) -> str:

@@ -9,6 +9,7 @@ import traceback
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import IO
 
 import h11
 from msgspec.structs import replace
@@ -100,7 +101,7 @@ class _Exchange:
         self._signer = self._scope.access_key_id if self._scope else None
         self._region = (self._scope and self._scope.region) or route.region
         self._apis = _candidates(shared.apis, route, self._scope)
-        self._body: bytes | None = None
+        self._body: IO[bytes] | None = None
         self._outcome: SignedCall | None = None
 
     async def run(self) -> None:
@@ -111,6 +112,9 @@ class _Exchange:
             await self._client.answer(bad_request(reason, protocol))
         except ConnectionLost as reason:
             await self._client.answer(self._shared.unreachable(self._route.upstream, reason, protocol))
+        finally:
+            if self._body:
+                self._body.close()
 
     async def _dispatch(self) -> None:
         operation = await self._identify()
@@ -136,18 +140,20 @@ class _Exchange:
         if is_anonymous and "x-www-form-urlencoded" not in request.headers.get("content-type", ""):
             return None
         if calls.is_named_in_body(self._apis, request):
-            return calls.operation_in_body(self._apis, request, await self._whole_body())
+            return calls.operation_in_body(self._apis, request, (await self._whole_body()).read())
         return None
 
-    async def _whole_body(self) -> bytes:
+    async def _whole_body(self) -> IO[bytes]:
+        """Nothing is awaited between reading it and parsing it, so one upload at a time is in memory."""
         if self._body is None:
-            self._body = await self._client.receive_body()
+            self._body = await self._client.spool_body()
+        self._body.seek(0)
         return self._body
 
     async def _hold(self, operation: calls.Operation) -> None:
         call = SignedCall(
             id=str(uuid.uuid4()),
-            request=calls.parameters(operation, self._request, await self._whole_body()),
+            request=calls.parameters(operation, self._request, (await self._whole_body()).read()),
             at=time.time(),
             service=operation.api.service,
             name=operation.name,
@@ -242,14 +248,16 @@ def bad_request(reason: Malformed, protocol: str = "") -> Reply:
 
 @contextmanager
 def logging_faults(doing: str) -> Iterator[None]:
-    """Log a fault by its type and place. Its text might quote a request."""
     try:
         yield
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        log.error(
-            "The gate failed while %s: %s at %s:%s", doing, type(error).__name__, place.filename, place.lineno
-        )
+        log.error("The gate failed while %s: %s", doing, fault_of(error))
+
+
+def fault_of(error: Exception) -> str:
+    """Its type and place. Its text might quote a request."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {place.filename}:{place.lineno}"
 
 
 def _read_head(head: h11.Request, route: UpstreamRoute) -> Request:

@@ -1,10 +1,11 @@
 """One end of an HTTP/1.1 connection: h11's state, on asyncio's streams."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Coroutine
+from contextlib import ExitStack, suppress
 from http import HTTPStatus
-from typing import Any, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeVar
 
 import h11
 
@@ -12,6 +13,7 @@ from guardian.gate.wire.messages import MAX_BODY, Malformed, Reply
 
 CHUNK = 256 * 1024
 _MAX_HEAD = 128 * 1024
+_MAX_IN_MEMORY = 2**20
 _LINGER_SECONDS = 1
 
 _Result = TypeVar("_Result")
@@ -48,12 +50,14 @@ class Peer:
         return event
 
     async def receive_body(self) -> bytes:
-        body = bytearray()
+        return b"".join([piece async for piece in self._pieces()])
+
+    async def _pieces(self) -> AsyncIterator[bytes]:
+        size = 0
         while isinstance(event := await self.receive(), h11.Data):
-            body += event.data
-            if len(body) > MAX_BODY:
+            if (size := size + len(event.data)) > MAX_BODY:
                 raise self.garbled(f"the body is over {MAX_BODY >> 20} MiB")
-        return bytes(body)
+            yield event.data
 
     async def send(self, *events: h11.Event) -> None:
         if self.writer.is_closing():
@@ -63,6 +67,14 @@ class Peer:
             await self.writer.drain()
         except OSError as error:
             raise self.lost(describe(error)) from None
+
+    async def send_whole(self, head: h11.Request, body: IO[bytes]) -> None:
+        body.seek(0)
+        events: list[h11.Event] = [head]
+        while len(piece := body.read(CHUNK)) == CHUNK:
+            await self.send(*events, h11.Data(piece))
+            events = []
+        await self.send(*events, h11.Data(piece), h11.EndOfMessage())
 
     async def stream_body_to(self, other: "Peer") -> None:
         while isinstance(event := await self.receive(), h11.Data):
@@ -88,6 +100,7 @@ class Client(Peer):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__(h11.SERVER, reader, writer)
         self._method = b""
+        self.keeps_alive = True
 
     def start_over(self) -> None:
         """Expect a new conversation, inside the TLS that a CONNECT has begun."""
@@ -101,10 +114,22 @@ class Client(Peer):
         self._method = head.method
         return head
 
-    async def receive_body(self) -> bytes:
+    async def spool_body(self) -> IO[bytes]:
+        """A function's code, which comes inside its JSON, waits in a file that has no name."""
         if self.http.they_are_waiting_for_100_continue:
             await self.send(h11.InformationalResponse(status_code=100, reason=b"Continue", headers=[]))
-        return await super().receive_body()
+        with ExitStack() as on_failure:
+            body = on_failure.enter_context(SpooledTemporaryFile(_MAX_IN_MEMORY))
+            try:
+                async for piece in self._pieces():
+                    body.write(piece)
+            except OSError as error:
+                raise Malformed(f"its body does not fit in TMPDIR ({describe(error)})") from None
+            on_failure.pop_all()
+        return body
+
+    async def send(self, *events: h11.Event) -> None:
+        await super().send(*(events if self.keeps_alive else map(_as_the_last, events)))
 
     async def answer(self, reply: Reply) -> None:
         """Send a reply of the gate's own, unless another has begun."""
@@ -146,6 +171,13 @@ class Client(Peer):
             # Pipelined requests wait their turn in h11's buffer.
             while len(self.http.trailing_data[0]) < MAX_BODY and (early := await self.reader.read(CHUNK)):
                 self.http.receive_data(early)
+
+
+def _as_the_last(event: h11.Event) -> h11.Event:
+    if not isinstance(event, h11.Response):
+        return event
+    headers = [*event.headers.raw_items(), (b"connection", b"close")]
+    return h11.Response(status_code=event.status_code, reason=event.reason, headers=headers)
 
 
 async def to_the_end(work: Awaitable[object]) -> None:

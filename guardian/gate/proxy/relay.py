@@ -1,6 +1,7 @@
 """Carrying requests to one upstream, and its replies back."""
 
 import asyncio
+from typing import IO
 
 import h11
 
@@ -32,11 +33,11 @@ class Relay:
             self._upstream.writer.transport.abort()
             self._upstream = None
 
-    async def stream(self, head: h11.Request, body: bytes | None) -> None:
+    async def stream(self, head: h11.Request, body: IO[bytes] | None) -> None:
         """Relay an exchange as it comes. `body` is None unless it has been read already."""
         upstream = await self.connect()
         if body is not None:
-            await upstream.send(upstream.addressed(head), h11.Data(body), h11.EndOfMessage())
+            await upstream.send_whole(upstream.addressed(head), body)
             await self._stream_reply(upstream, pass_interim=False)
             return
         await upstream.send(upstream.addressed(head))
@@ -50,9 +51,11 @@ class Relay:
             if isinstance(outcome, Exception):
                 raise outcome
 
-    async def fetch(self, upstream: Upstream, head: h11.Request, body: bytes) -> tuple[h11.Response, Reply]:
+    async def fetch(
+        self, upstream: Upstream, head: h11.Request, body: IO[bytes]
+    ) -> tuple[h11.Response, Reply]:
         """Send a request and hold its reply, for `deliver`."""
-        await upstream.send(upstream.addressed(head), h11.Data(body), h11.EndOfMessage())
+        await upstream.send_whole(upstream.addressed(head), body)
         response = await self._receive_response(upstream, pass_interim=False)
         content = await upstream.receive_body()
         return response, Reply(status=response.status_code, headers=by_name(response.headers), body=content)

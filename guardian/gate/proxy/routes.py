@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from guardian.gate.proxy.addresses import Address, address_in
-from guardian.gate.wire.apis import Api, aws_domains, is_within, region_in
+from guardian.gate.wire.apis import Api, aws_domains, is_within, region_in, s3_hosts
 
-_ENDPOINT = "AWS_ENDPOINT_URL"
+ENDPOINT = "AWS_ENDPOINT_URL"
+S3_ENDPOINT = f"{ENDPOINT}_S3"
 
 
 class UpstreamRoute(Struct, frozen=True, kw_only=True):
@@ -29,7 +30,7 @@ class Routes:
     def __init__(self, apis: Sequence[Api], environ: Mapping[str, str]) -> None:
         self._apis = apis
         self.endpoints = _endpoints(environ)
-        guarded = {_ENDPOINT, *(api.endpoint_variable for api in apis)}
+        guarded = {ENDPOINT, *(api.endpoint_variable for api in apis)}
         self._guarded_endpoints = {
             route.upstream: route for name, route in self.endpoints.items() if name in guarded
         }
@@ -44,17 +45,23 @@ class Routes:
         # A client too old to know the endpoint variables must not reach the real AWS instead.
         variables = [api.endpoint_variable for api in apis]
         if any(is_within(target.host, domain) for domain in aws_domains()):
-            variables.append(_ENDPOINT)
+            variables.append(ENDPOINT)
         endpoint = next((self.endpoints[name] for name in variables if name in self.endpoints), None)
         if endpoint is None and not apis:
             return None
         return replace(endpoint or UpstreamRoute(upstream=target), apis=apis, region=region_in(target.host))
 
+    def to_s3(self) -> list[Address]:
+        """Where calls to S3 go, if the gate would only tunnel them."""
+        own = self.endpoints.get(S3_ENDPOINT)
+        targets = [own.upstream] if own else [Address(host, 443, True) for host in s3_hosts()]
+        return [each for each in targets if not (self.opened(each) or self.opens_within(each.host))]
+
     def opens_within(self, domain: str) -> bool:
         """Might a host that the gate must see lie in this domain?"""
         if any(is_within(aws, domain) for aws in aws_domains()):
             return True
-        if _ENDPOINT in self.endpoints and any(is_within(domain, aws) for aws in aws_domains()):
+        if ENDPOINT in self.endpoints and any(is_within(domain, aws) for aws in aws_domains()):
             return True
         endpoints = self._guarded_endpoints.values()
         if any(each.can_be_proxied and is_within(each.upstream.host, domain) for each in endpoints):
@@ -67,7 +74,7 @@ def _endpoints(environ: Mapping[str, str]) -> dict[str, UpstreamRoute]:
         return {}
     endpoints = {}
     for name, url in environ.items():
-        if url and (name == _ENDPOINT or name.startswith(f"{_ENDPOINT}_")):
+        if url and (name == ENDPOINT or name.startswith(f"{ENDPOINT}_")):
             upstream = address_in(name, url)
             base_path = urlsplit(url).path.rstrip("/")
             endpoints[name] = UpstreamRoute(

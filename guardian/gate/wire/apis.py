@@ -127,6 +127,16 @@ def aws_domains() -> tuple[str, ...]:
     return tuple(sorted({each[kind] for each in partitions for kind in ("dnsSuffix", "dualStackDnsSuffix")}))
 
 
+def s3_hosts() -> list[str]:
+    """Each region's, since NO_PROXY has no wildcard for the middle of a name. A bucket's lies within them."""
+    return [
+        f"{label}.{partition['outputs']['dnsSuffix']}"
+        for partition in loader().load_data("partitions")["partitions"]
+        for region in partition["regions"]
+        for label in (["s3"] if region.endswith("global") else [f"s3.{region}", f"s3.dualstack.{region}"])
+    ]
+
+
 @cache
 def _load(service: str) -> Api:
     description = _description(service)

@@ -33,7 +33,7 @@ def from_text(shape: Shape, text: str) -> Any:
 
 def read_json(body: bytes) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(body.strip() or b"{}", type=dict[str, Any])
+        return msgspec.json.decode(b"{}" if not body or body.isspace() else body, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise Malformed("the body is not a JSON object") from None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 MAX_BODY = 128 * 2**20
-"""The most that is held in memory to be judged. Lambda's largest upload is about 70 MB as sent."""
+"""The most that is held to be judged. Lambda's largest upload is about 70 MB as sent."""
 
 
 class Malformed(Exception):
