@@ -11,6 +11,8 @@ from guardian.check.cloudformation import yaml_text
 from guardian.check.cloudformation.limits import DEEPEST_VALUE, MOST_RESOURCES, Budget
 from guardian.model.errors import GuardianError
 
+_STRAY = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
+
 
 class Definition(Struct, frozen=True, rename="pascal"):
     type: str
@@ -56,11 +58,13 @@ def parse(text: str, name: str) -> dict[str, Any]:
 def _place(error: yaml.YAMLError, text: str) -> str:
     if (mark := getattr(error, "problem_mark", None)) is None:
         return ""
-    has_tab = "\t" in "".join(text.splitlines()[mark.line : mark.line + 1])
-    cause = error.problem if isinstance(error, yaml_text.Misplaced) else "a tab" * has_tab
+    # YAML often notices a stray character only on the next line.
+    near = "".join(text.splitlines()[max(mark.line - 1, 0) : mark.line + 1])
+    stray = next((what for characters, what in _STRAY.items() if characters in near), None)
+    cause = error.problem if isinstance(error, yaml_text.Misplaced) else stray
     if "nesting depth" in str(getattr(error, "problem", "")):  # libyaml looks ahead, and meets its own limit.
-        cause = f"over {DEEPEST_VALUE} levels of nesting"
-    return f" at line {mark.line + 1}" + f", which has {cause}" * bool(cause)
+        cause = f"a value with over {DEEPEST_VALUE} levels of nesting"
+    return f" at line {mark.line + 1}" + f", near {cause}" * bool(cause)
 
 
 def typed(document: dict[str, Any], name: str) -> Template:

@@ -20,6 +20,9 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 class Misplaced(yaml.MarkedYAMLError):
     """Its `problem` is ours, and quotes nothing from the text."""
 
+    def __init__(self, problem: str, event: Any) -> None:
+        super().__init__(problem=problem, problem_mark=event.start_mark)
+
 
 def load(text: str, budget: Budget) -> Any:
     """An alias shares its anchor's value, so the work follows the text and not what that expands to."""
@@ -33,7 +36,7 @@ def load(text: str, budget: Budget) -> Any:
     def key(event: Any, depth: int) -> str:
         name = value(event, depth)
         if isinstance(name, dict | list):
-            raise Misplaced(problem="a key that is not text", problem_mark=event.start_mark)
+            raise Misplaced("a key that is not text", event)
         return str(event.value if isinstance(event, yaml.ScalarEvent) else name)
 
     def value(event: Any, depth: int) -> Any:
@@ -42,9 +45,7 @@ def load(text: str, budget: Budget) -> Any:
         found: Any
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise Misplaced(
-                    problem="an alias with no whole anchor before it", problem_mark=event.start_mark
-                )
+                raise Misplaced("an alias with no whole anchor before it", event)
             return anchors[event.anchor]
         if isinstance(event, yaml.MappingStartEvent):
             found = {
@@ -64,7 +65,7 @@ def load(text: str, budget: Budget) -> Any:
     first = next(events, None)
     document = first and value(first, 0)
     if second := next(events, None):
-        raise Misplaced(problem="a second document", problem_mark=second.start_mark)
+        raise Misplaced("a second document", second)
     return document
 
 
@@ -81,7 +82,7 @@ def _scalar(event: Any) -> Any:
 def _merged(table: dict[str, Any], budget: Budget) -> dict[str, Any]:
     """`<<: *defaults`, or a list of such, in which the first wins."""
     given = table.get("<<")
-    bases = given if isinstance(given, list) else [given]
+    bases: list[Any] = given if isinstance(given, list) else [given]
     budget.spend(len(bases) - 1)
     if "<<" not in table or not all(isinstance(each, dict) for each in bases):
         return table
