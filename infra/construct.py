@@ -78,7 +78,7 @@ class Guardian(Construct):
         watches = alarms.watches(self.functions, self.queue, self.dead_letters)
         alarm_names = alarms.add_alarms(self, self.alarm_topic, watches, dashboard=settings.stack.dashboard)
         self.auditor_policy = self._add_auditor_policy()
-        self._publish(rules.names, tuple(alarm_names))
+        self._publish(rules, tuple(alarm_names))
         self.forwarding_stacks = [self._forward(region, services) for region, services in others.items()]
 
     def _add_queues(self) -> None:
@@ -134,8 +134,8 @@ class Guardian(Construct):
 
     def _add_sweep(self, functions: Functions) -> None:
         kinds = enabled(self._settings.services).catalog.kinds
-        reads = [*access.reads(kinds, discover=True), access.checking_trails()]
-        statements = [*working(self.table), self._waking(), *reads]
+        reads = [*access.reads(kinds, discover=True), access.checking_trails(), events.checking_rules()]
+        statements = [*working(self.table), self._waking(), self._finding_the_stacks(), *reads]
         if queues := [own_arn("sqs", region, DEAD_LETTER_QUEUE) for region in self._forwarding]:
             statements.append(allow(["sqs:GetQueueAttributes", "sqs:GetQueueUrl"], *queues))
         function = functions.add(
@@ -147,8 +147,11 @@ class Guardian(Construct):
     def _waking(self) -> iam.PolicyStatement:
         return allow(["sqs:SendMessage"], self._wakes.queue_arn)
 
-    def _add_auditor_policy(self) -> iam.ManagedPolicy:
+    def _finding_the_stacks(self) -> iam.PolicyStatement:
         parameters = [own_arn("ssm", r, f"parameter{PARAMETER}") for r in (self._home, *self._forwarding)]
+        return allow(["ssm:GetParameter"], *parameters)
+
+    def _add_auditor_policy(self) -> iam.ManagedPolicy:
         return iam.ManagedPolicy(
             self,
             "Auditors",
@@ -156,13 +159,13 @@ class Guardian(Construct):
             path=self._settings.stack.role_path,
             statements=[
                 *auditing(self.table),
-                allow(["ssm:GetParameter"], *parameters),
+                self._finding_the_stacks(),
                 allow(["lambda:GetFunctionConfiguration"], self.functions[INGEST].function_arn),
                 *encryption.using(self._key, self._home, "dynamodb", write=False),
             ],
         )
 
-    def _publish(self, rules: tuple[str, ...], alarm_names: tuple[str, ...]) -> None:
+    def _publish(self, rules: events.Rules, alarm_names: tuple[str, ...]) -> None:
         install = Install(
             home_region=self._home,
             version=__version__,
@@ -172,13 +175,13 @@ class Guardian(Construct):
             wake_queue_url=self._wakes.queue_url,
             dead_letter_queue_url=self.dead_letters.queue_url,
             bus_name=BUS,
-            rules=rules,
+            rules=rules.names,
             functions={job: function.function_name for job, function in self.functions.items()},
             forwarding_regions=self._forwarding,
             alarm_topic_arn=self.alarm_topic.topic_arn,
             alarms=alarm_names,
         )
-        publish(self, install)
+        publish(self, install, rules)
         CfnOutput(self, "TopicArn", key="AlertTopic", value=self.topic.topic_arn)
         CfnOutput(self, "AlarmTopicArn", key="AlarmTopic", value=self.alarm_topic.topic_arn)
         CfnOutput(self, "AuditorsArn", key="AuditorPolicy", value=self.auditor_policy.managed_policy_arn)

@@ -12,7 +12,7 @@ from constructs import Construct
 from guardian.aws.install import BUS, DEAD_LETTER_QUEUE
 from guardian.services.service import Service
 
-from .access import own_arn
+from .access import allow, own_arn
 from .patterns import Pattern, patterns
 
 LONGEST_RETENTION = Duration.days(14)
@@ -62,6 +62,12 @@ def admit_rules(to: sqs.Queue, region: str) -> None:
             resources=[to.queue_arn],
             conditions={"ArnLike": {"aws:SourceArn": rules}},
         )
+    )
+
+
+def checking_rules() -> iam.PolicyStatement:
+    return allow(
+        ["events:DescribeRule", "events:ListTargetsByRule"], own_arn("events", "*", "rule/guardian*")
     )
 
 

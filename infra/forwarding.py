@@ -41,7 +41,7 @@ class ForwardingStack(Stack):
         rules.wait_for(dead_letters)
         pointer = Pointer(home_region=home, dead_letter_queue_url=dead_letters.queue_url, rules=rules.names)
         lock = takeover.add_lock(self, home)
-        for naming_home in (self.node.find_child("Role"), rules, publish(self, pointer)):
+        for naming_home in (self.node.find_child("Role"), rules, publish(self, pointer, rules)):
             naming_home.node.add_dependency(lock)
 
 
@@ -53,11 +53,14 @@ def synthesizer(settings: StackSettings) -> DefaultStackSynthesizer | None:
     )
 
 
-def publish(scope: Construct, pointer: Pointer) -> ssm.StringParameter:
-    return ssm.StringParameter(
+def publish(scope: Construct, pointer: Pointer, rules: events.Rules) -> ssm.StringParameter:
+    parameter = ssm.StringParameter(
         scope,
         "Install",
         parameter_name=PARAMETER,
         description="How the guardian command finds its stack",
         string_value=msgspec.json.encode(pointer).decode(),
     )
+    # The sweep function takes a rule that is listed and not yet made for one that was deleted.
+    parameter.node.add_dependency(rules)
+    return parameter

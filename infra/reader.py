@@ -7,7 +7,7 @@ from guardian.aws.install import DEAD_LETTER_QUEUE, PARAMETER
 from guardian.services import enabled
 from guardian.settings import Settings
 
-from . import access
+from . import access, events
 from .access import allow, own_arn
 from .construct import Guardian
 
@@ -49,7 +49,8 @@ def _examining(guardian: Guardian) -> list[iam.PolicyStatement]:
     return [
         access.checking_trails(),
         allow(["cloudwatch:DescribeAlarms", "lambda:ListEventSourceMappings"], "*"),
-        allow(["events:DescribeRule", "events:ListTargetsByRule"], own_arn("events", "*", "rule/guardian*")),
+        events.checking_rules(),
+        allow(["ec2:DescribeRegions", "secretsmanager:DescribeSecret"], "*"),
         allow(["lambda:GetFunctionConcurrency"], *functions),
         allow(["sns:ListSubscriptionsByTopic"], *topics),
         allow(["sqs:GetQueueAttributes"], own_arn("sqs", "*", DEAD_LETTER_QUEUE)),

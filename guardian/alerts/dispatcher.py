@@ -4,6 +4,7 @@
     mute         set aside what a silence matches, and the first digest while nobody could hear it
     deduplicate  leave out what the destination has just rejected
     group        make messages: one for a deploy's findings, one for the first sweep's digest
+    space out    hold back a deploy's further criticals, if it has just notified
     send         hand a message to the destination
     record       log the answer, and take what was sent out of the outbox
 
@@ -64,7 +65,8 @@ class Dispatcher:
             waiting, active = self._collect(destination)
             audible, muted = stages.mute(waiting, active)
             fresh = stages.deduplicate(audible, self._clock())
-            messages = stages.group(fresh, destination.pace)
+            grouped = stages.group(fresh, destination.pace)
+            messages = list(stages.space_out(grouped, self._recorder.state.roused, destination.pace))
             due = self._schedule(audible, messages)
             self._recorder.muted(muted)
             self._send_and_record(due, destination, send, deadline)
@@ -160,8 +162,16 @@ class Dispatcher:
                 return
             self._recorder.lease()
             message = self._with_thread(due.popleft())
-            self._record(message, send(destination, message, self._clock()), due)
+            answer = send(destination, message, self._clock())
+            if message.group and message.has_critical and not isinstance(answer, Undelivered):
+                self._note_roused(message.group, destination.pace.between_criticals)
+            self._record(message, answer, due)
             tried += 1
+
+    def _note_roused(self, group: str, lasting: float) -> None:
+        now = self._clock()
+        roused = self._recorder.state.roused | {group: now}
+        self._change_state(roused={name: at for name, at in roused.items() if now < at + lasting})
 
     def _with_thread(self, message: Message) -> Message:
         """Add the Slack message that this one continues, which this very run may have posted."""

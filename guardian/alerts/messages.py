@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from guardian.model.errors import AwsError
-from guardian.model.findings import Finding, Status
+from guardian.model.findings import Finding, Severity, Status
 from guardian.store.deliveries import Log, Thread
 from guardian.store.outbox import Alert, AlertKind
 
@@ -57,6 +57,10 @@ class Message(Struct, frozen=True, kw_only=True):
     def findings(self) -> list[Finding]:
         return [unsent.finding for unsent in self.parts]
 
+    @property
+    def has_critical(self) -> bool:
+        return any(not each.is_resolved and each.finding.severity is Severity.CRITICAL for each in self.parts)
+
 
 class Pace(Struct, frozen=True, kw_only=True):
     """Whether a destination's findings are grouped, and how fast it takes messages."""
@@ -67,6 +71,8 @@ class Pace(Struct, frozen=True, kw_only=True):
     """A group is sent once it has had no new finding for this many seconds."""
     longest_wait: float = 0
     """A group is also sent once its first finding has waited this many seconds."""
+    between_criticals: float = 0
+    """A group's further critical findings gather for this many seconds after the last were sent."""
     burst: int | None = None
     """After this many messages, the dispatcher waits a second for each of them."""
 

@@ -16,7 +16,8 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 
 from guardian.alerts import blocks, web, wording
 from guardian.alerts.messages import Destination, Down, Message, Pace, Rejected, Undelivered, error_code
-from guardian.model.findings import Finding, Status
+from guardian.model.findings import Finding, Severity, Status
+from guardian.model.times import MINUTE
 from guardian.settings.alerts import Slack
 from guardian.store.deliveries import Thread, thread_id
 
@@ -47,7 +48,7 @@ class SlackDestination(Destination):
         self._client_options: dict[str, Any] = {"timeout": timeout, "retry_handlers": [], "logger": _SILENT}
         # A webhook cannot add to a message, so it waits longer for the rest of a deploy's findings.
         quiet, longest = (5, 10) if settings.channel else (20, 45)
-        self.pace = Pace(groups=True, quiet=quiet, longest_wait=longest, burst=5)
+        self.pace = Pace(groups=True, quiet=quiet, longest_wait=longest, between_criticals=MINUTE, burst=5)
 
     def send(self, message: Message, now: float) -> Thread | None:
         credential = web.credential(self._secret, self._settings.secret)
@@ -106,15 +107,20 @@ def _continue(client: WebClient, before: Thread, message: Message, now: float) -
     total, last_joined = before.total + len(joining), now if joining else before.last_joined
     payload = blocks.incident(findings, total, is_digest=before.is_digest)
     _call(client.chat_update, channel=before.channel, ts=before.ts, parse="none", **payload)
-    is_worse = _worst(message.findings) > _worst(before.findings)
-    if message.is_follow_up or is_worse:
-        reply = blocks.follow_up(message.parts) | {"thread_ts": before.ts, "reply_broadcast": is_worse}
+    # Neither an edit nor a plain reply notifies the channel.
+    is_urgent = bool(_critical(message.findings) - _critical(before.findings))
+    if message.is_follow_up or is_urgent:
+        if message.is_follow_up:
+            reply = blocks.follow_up(message.parts)
+        else:
+            reply = blocks.incident(message.findings, len(message.parts), is_digest=False)
+        reply |= {"thread_ts": before.ts, "reply_broadcast": is_urgent}
         _call(client.chat_postMessage, channel=before.channel, **reply, **_AS_TEXT)
     return replace(before, findings=findings, total=total, last_joined=last_joined)
 
 
-def _worst(findings: Sequence[Finding]) -> int:
-    return max((f.severity.rank for f in findings if f.status is Status.OPEN), default=-1)
+def _critical(findings: Sequence[Finding]) -> set[str]:
+    return {f.id for f in findings if f.status is Status.OPEN and f.severity is Severity.CRITICAL}
 
 
 def _to_keep(findings: Sequence[Finding]) -> tuple[Finding, ...]:

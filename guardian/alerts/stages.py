@@ -4,10 +4,12 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from guardian.alerts.messages import Message, Pace, Unsent
-from guardian.alerts.routing import matches
+from guardian.alerts.routing import is_covered
 from guardian.model.findings import Rule, Status
 from guardian.model.times import HOUR, NEVER
 from guardian.settings.alerts import Match
@@ -62,6 +64,17 @@ def group(waiting: Sequence[Unsent], pace: Pace) -> list[Message]:
     return sorted(messages, key=lambda message: not message.parts[0].is_sample)
 
 
+def space_out(messages: Iterable[Message], roused: Mapping[str, float], pace: Pace) -> Iterator[Message]:
+    """Hold back a group's further criticals, so that a long `terraform destroy` notifies once a minute."""
+    for message in messages:
+        if message.group and message.group in roused and message.has_critical:
+            yield replace(
+                message, send_at=max(message.send_at, roused[message.group] + pace.between_criticals)
+            )
+        else:
+            yield message
+
+
 def is_for_digest(unsent: Unsent) -> bool:
     """Did the first sweep find it, and has this destination yet to be told?"""
     logged = [entry.detail for entry in unsent.log.entries if entry.result != "rejected"]
@@ -89,7 +102,7 @@ def _silence_over(unsent: Unsent, silences: Sequence[Silence]) -> Silence | None
     # `critical`, and take the muted opening with it.
     alert = next((a for a in reversed(unsent.alerts) if a.finding.status is Status.OPEN), unsent.alerts[-1])
     stored = (silence for silence in silences if silence is not NO_AUDIENCE)
-    return next((silence for silence in stored if matches(silence.match, alert.finding, alert.tags)), None)
+    return next((silence for silence in stored if is_covered(alert, [silence.match])), None)
 
 
 def _was_resolved_while_muted(unsent: Unsent) -> bool:

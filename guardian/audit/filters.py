@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import GuardianError
@@ -49,6 +50,12 @@ class Filters(Struct, frozen=True, kw_only=True):
             "account": " or ".join(self.accounts),
         }
         return [f"{name} {value}" for name, value in parts.items() if value]
+
+    def each_alone(self) -> dict[str, "Filters"]:
+        """Each filter that was given, by its words."""
+        given = {name: value for name, value in asdict(self).items() if value != getattr(Filters(), name)}
+        alone = (Filters(**{name: value}) for name, value in given.items())
+        return {" ".join(f"--{words}" for words in each.described()): each for each in alone}
 
 
 def period(since: str | None, until: str | None, now: float) -> Period:

@@ -25,6 +25,13 @@ from guardian.store.table import Index, Row, Store
 def search(
     store: Store, catalog: Catalog, filters: Filters, *, limit: int | None = None, after: Cursor | None = None
 ) -> Page[Finding]:
+    return Page((each.finding for each in records(store, catalog, filters, limit, after)), limit, cursor_of)
+
+
+def records(
+    store: Store, catalog: Catalog, filters: Filters, limit: int | None = None, after: Cursor | None = None
+) -> Iterator[Record]:
+    """`limit` only sizes the requests."""
     graph = Graph(StoredFacts(store), catalog)
     pattern = filters.resource if is_pattern(filters.resource) else None
     key = catalog.key(filters.resource) if filters.resource and not pattern else None
@@ -39,8 +46,8 @@ def search(
         store.query(partition, index=index, prefix=shelf, low=low, high=high, descending=True, page=size)
         for (index, partition), shelf in sources
     ]
-    found = (
-        record.finding
+    return (
+        record
         for record in _merged(streams)
         if (after is None or cursor_of(record.finding) < after)
         and (key is None or _concerns(graph, record, key))
@@ -48,7 +55,6 @@ def search(
         and (not filters.accounts or record.finding.account in filters.accounts)
         and _is_by(record.finding, filters.actor)
     )
-    return Page(found, limit, cursor_of)
 
 
 def cursor_of(finding: Finding) -> Cursor:

@@ -152,7 +152,7 @@ def _of_finding(engine: Engine, answer: RuleAnswer, record: Record) -> RuleAnswe
 def _why_untold(engine: Engine, record: Record) -> str:
     if not engine.is_deployed:
         return "A replay or a scan sends no alerts."
-    if not engine.route(record.finding, record.tags):
+    if not engine.route(record):
         return "The settings exclude it, or route it to no destination."
     if record.finding.status is Status.RESOLVED:
         return "It was over before a live read could confirm it, so it was only recorded."

@@ -36,21 +36,26 @@ def found(
             _require_own(chosen.accounts)
         with queries.open_record(db) as store:
             yield (page := _search(store, filters, limit, cursor)), []
-            if page.is_empty:
+            if page.is_empty and cursor is None:
                 _warn_of_unknown_arn(store, filters.resource)
+                _warn_of_idle(filters, _idle(store, filters))
         listing.say_how_to_go_on(page)
         return
     # One more than a page from each account shows whether the merged list goes on.
     most = None if limit is None else limit + 1
 
     misses: list[NoSuchName] = []
+    idle: list[set[str]] = []
 
     def in_account(account: Account) -> list[Finding]:
+        store = Unexpired(account.table(), time.time())
         try:
-            return list(_search(Unexpired(account.table(), time.time()), filters, most, cursor))
+            listed = list(_search(store, filters, most, cursor))
         except NoSuchName as error:
             misses.append(error)
             return []
+        idle.append(set() if listed or cursor else _idle(store, filters))
+        return listed
 
     visits = in_each_account(chosen, in_account)
     if misses and len(misses) == len(visits.answers):  # "No findings" would hide a mistyped name.
@@ -60,6 +65,8 @@ def found(
     lists = ([with_account_name(each, member) for each in page] for member, page in visits.answers.items())
     page = Page(heapq.merge(*lists, key=cursor_of, reverse=True), limit, cursor_of)
     yield page, visits.members
+    if idle and not misses:
+        _warn_of_idle(filters, set.intersection(*idle))
     listing.say_how_to_go_on(page)
     visits.warn_of_problems()
     if not visits.is_complete:
@@ -70,6 +77,15 @@ def _search(store: Store, filters: Filters, limit: int | None, after: Cursor | N
     if filters.resource is not None and not is_pattern(filters.resource):
         filters = replace(filters, resource=queries.arn_on_record(store, filters.resource))
     return search(store, services.enabled().catalog, filters, limit=limit, after=after)
+
+
+def _idle(store: Store, filters: Filters) -> set[str]:
+    """The filters that match no finding even by themselves, as a mistyped --actor does."""
+    return {words for words, alone in filters.each_alone().items() if not any(_search(store, alone, 1, None))}
+
+
+def _warn_of_idle(filters: Filters, idle: set[str]) -> None:
+    warn([f"No finding on record matches {words}." for words in filters.each_alone() if words in idle])
 
 
 def _warn_of_unknown_arn(store: Store, typed: str | None) -> None:

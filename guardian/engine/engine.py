@@ -10,16 +10,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from guardian.model.findings import Finding
 from guardian.model.kinds import Catalog
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR, NEVER, Clock
 from guardian.services.registry import Services
+from guardian.store.findings import Record
 from guardian.store.resources import StoredFacts
 from guardian.store.table import Row, Store
 
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from guardian.graph.reach import Graph, Known
     from guardian.rules.episode import RuleContext
 
-Route = Callable[[Finding, Mapping[str, str]], Sequence[str]]
-"""Names the destinations of a finding, given its resource's tags."""
+Route = Callable[[Record], Sequence[str]]
+"""Names the destinations of a finding."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Engine:
     clock: Clock
     settling: float = 60
     aws: Aws | None = None
-    route: Route = lambda _finding, _tags: ()
+    route: Route = lambda _record: ()
     retention: float | None = None
     """For how long a deployed engine keeps history."""
     at_once: bool = False

@@ -15,7 +15,7 @@ def pair_up(
     engine: Engine, context: RuleContext, episodes: Sequence[Episode], records: Sequence[Record]
 ) -> list[Pair]:
     """`records` are the findings that the last evaluation lists. Match by start, and then by overlap."""
-    free = list(records)
+    free = [record for record in records if not record.successor]
     matched: dict[int, Record] = {}
     # Of two episodes that open in the same second, a finding belongs to the one that lasts.
     lasting_first = sorted(enumerate(episodes), key=lambda each: -each[1].end)
@@ -46,6 +46,9 @@ def _is_same(record: Record, episode: Episode, is_exact: bool) -> bool:
 def recall(engine: Engine, context: RuleContext, episode: Episode) -> Record | None:
     """A repeated event can bring back an episode whose finding was put away. It must not be opened twice."""
     may_be_put_away = episode.start < context.now - engine.correctable
-    if may_be_put_away and episode.standing(context.now) in (Standing.INFO, Standing.HARM):
-        return findings.load(engine.store, wording.finding_id(context, episode))
-    return None
+    if not may_be_put_away or episode.standing(context.now) not in (Standing.INFO, Standing.HARM):
+        return None
+    record = findings.load(engine.store, wording.finding_id(context, episode))
+    while record and record.successor:
+        record = findings.load(engine.store, record.successor)
+    return record

@@ -167,5 +167,7 @@ def _users_in(context: RuleContext, episode: Episode) -> Iterator[str]:
     thousand functions, its one Auto Scaling group may be all that makes the harm critical."""
     kind = context.graph.catalog.kind
     ways = {(kind(use.sufferer), use.loss, use.links[-1].acts): use for use in reversed(episode.uses)}
-    yield from (use.workload for use in (*ways.values(), *episode.uses))
+    # The newest shows whether one has joined since `guardian resolve`.
+    newest = sorted((use for use in episode.uses if use.end >= episode.end), key=lambda use: -use.start)[:1]
+    yield from (use.workload for use in (*ways.values(), *newest, *episode.uses))
     yield from episode.watches  # setting-lost has no uses: it watches the mapping that was disabled.

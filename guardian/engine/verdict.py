@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from guardian.engine import confirmation, wording
+from guardian.engine import announce, confirmation, recurrence, wording
 from guardian.engine.engine import Engine
 from guardian.engine.observe import Observation
 from guardian.engine.pruning import KEEP_ALL
@@ -66,7 +66,9 @@ def needs_proof(context: RuleContext, episode: Episode, record: Record | None) -
         return False
     if episode.is_instant:
         return not _is_above_info(record)
-    is_settled = record and (record.closed_by or (record.is_open_harm and record.finding.confirmed))
+    if record and record.closed_by:
+        return recurrence.outgrown_at(context, episode, record) <= context.now
+    is_settled = record and record.is_open_harm and record.finding.confirmed
     return not episode.is_over(context.now) and not is_settled
 
 
@@ -81,7 +83,7 @@ def decide(
     """For the `undecided` rules, some users have not been looked at. So no finding of theirs may close."""
     decision = _Decision(engine, context, verifier)
     paired = {record.finding.id for _, record in pairs if record}
-    outcomes = [(record, decision.judged(episode, record)) for episode, record in pairs]
+    outcomes = [outcome for episode, record in pairs for outcome in decision.outcomes(episode, record)]
     outcomes += [(each, decision.withdrawn(each)) for each in records if each.finding.id not in paired]
     for before, after in outcomes:
         is_too_soon = before and before.finding.rule in undecided and _is_open(before) and not _is_open(after)
@@ -102,6 +104,20 @@ class _Decision:
             self.verdict.revisions.append(Revision(before, after))
         if after and (after.end is None or self._can_be_corrected(after)):
             self.verdict.current.append(after.finding.id)
+
+    def outcomes(self, episode: Episode, record: Record | None) -> list[tuple[Record | None, Record | None]]:
+        """Its finding, before and after. One that was closed by hand gets a successor if the harm grows."""
+        if not (record and record.closed_by):
+            return [(record, self.judged(episode, record))]
+        now = self.context.now
+        if (due := recurrence.outgrown_at(self.context, episode, record)) > now:
+            self._wait(episode, due)
+            self._look_again(min(due, episode.next_change(now)))
+        elif (successor := self.judged(episode, recurrence.successor(record))) and successor.is_open_harm:
+            return [(record, replace(record, end=now, successor=successor.finding.id)), (None, successor)]
+        if not episode.is_over(now):
+            return [(record, replace(record, end=None))]
+        return [(record, record if self._is_final(record) else replace(record, end=episode.end))]
 
     def judged(self, episode: Episode, record: Record | None) -> Record | None:
         """What an episode's finding should be now. None: there should be none.
@@ -178,8 +194,6 @@ class _Decision:
     ) -> Record:
         context = self.context
         end = episode.end if episode.is_over(context.now) else None
-        if record and record.closed_by:
-            return replace(record, end=end)
         # A read says that a harm has ended, but not when. It may never have outlasted the settling period.
         is_unproved = episode.closed is not None and episode.closed.is_read and not _is_above_info(record)
         is_harm = episode.standing(context.now) is Standing.HARM and not is_unproved
@@ -202,8 +216,15 @@ class _Decision:
         known = record or Record(
             finding=finding, subject=context.key, key=key, start=start, changed=context.now
         )
-        tags = _tags(context, episode) or known.tags
-        after = replace(known, finding=finding, key=key, start=start, end=end, tags=tags)
+        after = replace(
+            known,
+            finding=finding,
+            key=key,
+            start=start,
+            end=end,
+            tags=context.timeline.tags or known.tags,
+            affected_tags=announce.affected_tags(context, finding, episode.uses),
+        )
         return _with_earlier_start(after, record) if record and self._may_lack_past(record) else after
 
     def _may_lack_past(self, record: Record) -> bool:
@@ -261,12 +282,6 @@ def _affected_total(context: RuleContext, finding: Finding) -> int:
 
 def _evidence(read: Observation) -> Evidence:
     return Evidence(event_id=read.source.id, time=iso(read.at), name=read.source.name, resource=read.arn)
-
-
-def _tags(context: RuleContext, episode: Episode) -> dict[str, str]:
-    """A deleted resource may never have had its tags read, so its first user's stand in, for routing."""
-    user = context.graph.timeline(episode.uses[0].workload).tags if episode.uses else {}
-    return user | context.timeline.tags
 
 
 def _was_reported(record: Record) -> bool:

@@ -1,12 +1,13 @@
 """Works on the sweep for a few minutes, if one is due or under way, and checks that Guardian can see."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from guardian.alerts import routing
-from guardian.handlers.runtime import Runtime, deployed, logger
+from guardian.handlers.runtime import Runtime, deployed, loggable, logger
 from guardian.handlers.waking import wake
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR, MINUTE
@@ -17,6 +18,8 @@ from guardian.sweep.run import advance
 SCHEDULE = 5 * MINUTE
 SWEEPING = 4 * MINUTE
 """Its lease then ends before the schedule starts the next run."""
+_AFTER_DENIAL = 15 * MINUTE
+"""Only another sweep can show that one which read nothing is no longer denied."""
 
 
 @logger.inject_lambda_context(log_event=False)
@@ -32,19 +35,38 @@ def _reader() -> Aws:
 def run(runtime: Runtime, reader: Aws) -> None:
     settings, place, until = runtime.settings, runtime.place, runtime.clock() + SWEEPING
     regions, every = settings.watched_regions(place.region), settings.sweep.every_hours * HOUR
-    step = advance(runtime.engine(aws=reader), regions, every=every, until=until)
-    if step.read:
-        logger.info(
-            "Swept", read=step.read, finished=step.finished, unread=sweeps.status(runtime.store).unread
-        )
     route = partial(routing.destinations, settings.alerts)
-    blindness = Blindness(runtime.store, route, place.account, place.region, runtime.clock())
-    alerted = [
-        blindness.check_sweep(every),
-        blindness.check_trails(runtime.aws, (place.region, *place.forwarding_regions)),
+    blindness = Blindness(runtime.store, route, place.account, place.region, runtime.clock)
+    listening = (place.region, *place.forwarding_regions)
+
+    def sweep() -> bool:
+        interval = _AFTER_DENIAL if sweeps.status(runtime.store).read_nothing else every
+        is_requested = sweeps.is_requested(runtime.store)
+        step = advance(
+            runtime.engine(aws=reader), regions, every=0 if is_requested else interval, until=until
+        )
+        if step.read:
+            unread = sweeps.status(runtime.store).unread
+            logger.info("Swept", read=step.read, finished=step.finished, unread=unread)
+        return bool(step.read) or step.released_digest
+
+    # The checks that can ask for a sweep come before it. One that fails must not silence the others.
+    steps: list[Callable[[], bool]] = [
+        partial(blindness.check_trails, runtime.aws, listening),
+        partial(blindness.check_rules, runtime.aws, listening),
+        partial(blindness.check_forwarding, runtime.aws, place.forwarding_regions),
+        blindness.check_judgements,
+        sweep,
+        partial(blindness.check_sweep, every),
     ]
-    try:
-        alerted.append(blindness.check_forwarding(runtime.aws, place.forwarding_regions))
-    finally:
-        if step.read or step.released_digest or any(alerted):
-            wake(runtime, has_alerts=True)
+    has_news, faults = False, []
+    for each in steps:
+        try:
+            has_news |= each()
+        except Exception as fault:
+            logger.error("A step of the sweep function failed", error=loggable(fault))
+            faults.append(fault)
+    if has_news:
+        wake(runtime, has_alerts=True)
+    if faults:
+        raise faults[0]

@@ -17,6 +17,7 @@ from guardian.holds.triggers import followups
 from guardian.model.arns import Arn, is_arn
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE, NEVER
+from guardian.ops import unjudged
 
 # With the controller's turn, they end before the next scheduled run. The timeout allows for each to overrun.
 JUDGING = 30
@@ -51,6 +52,8 @@ def run(runtime: Runtime, event: dict[str, Any], reader: Aws | None) -> None:
     _report(runtime, progress, outcome)
     wake_again(runtime, event, min(progress.next_due, kept.next_due, outcome.wake_at or NEVER))
     if progress.faults:
+        errors = {key: loggable(fault) for key, fault in progress.faults.items()}
+        unjudged.note(runtime.store, errors, runtime.clock())
         raise Faults(f"{len(progress.faults)} resources could not be judged. The log names them.")
     if stuck := len(kept.faults | kept.stuck):
         raise Faults(f"{stuck} holds could not be placed or lifted. `guardian holds list` says why.")

@@ -53,5 +53,6 @@ def rows(engine: Engine, context: RuleContext, removals: int, last: Fact | None)
         changed=context.now,
         revision=1,
         tags=context.timeline.tags,
+        affected_tags=announce.affected_tags(context, finding, scope.present_uses(context)),
     )
     return announce.rows(engine, None, record)

@@ -1,7 +1,7 @@
-"""Alerts when Guardian itself cannot see: events do not reach it, or its sweep reads nothing or never ends.
+"""Alerts when Guardian itself cannot see: events do not reach it, or it cannot read or judge what is there.
 
-Each cause is one finding of the rule `blind`. It is alerted when it begins and when it ends, however
-often the sweep function looks in between.
+Each spell of each cause is one finding of the rule `blind`. It is alerted when it begins and when it ends,
+however often the sweep function looks in between.
 """
 
 import hashlib
@@ -12,24 +12,31 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from guardian.aws.install import DEAD_LETTER_QUEUE
+from guardian.aws.install import BUS, DEAD_LETTER_QUEUE, find_pointer
 from guardian.engine.engine import Route
 from guardian.model.arns import partition_of
 from guardian.model.errors import AwsError
-from guardian.model.findings import Finding, Rule, Severity, Status
+from guardian.model.findings import LIST_CAP, Finding, Rule, Severity, Status
 from guardian.model.reading import Aws
-from guardian.model.times import HOUR, iso, spoken
-from guardian.ops import trails
-from guardian.ops.checks import Check, Diagnosis, checked
+from guardian.model.spelling import counted
+from guardian.model.times import HOUR, Clock, iso, spoken
+from guardian.ops import event_rules, progress, trails, unjudged
+from guardian.ops.checks import DEPLOY, Check, Diagnosis, checked
 from guardian.services.sqs import is_missing
 from guardian.settings.alerts import SNS
 from guardian.store import findings, outbox, sweeps
 from guardian.store.codec import decode
 from guardian.store.findings import Record
 from guardian.store.outbox import Alert, AlertKind
-from guardian.store.table import Store
+from guardian.store.table import Key, Row, Store
 
 LONGEST_SWEEP = 12 * HOUR
+_EXEMPT = (
+    "Exempt Guardian's roles from the SCP or boundary that denies them. For every failure, run\n"
+    "  guardian doctor"
+)
+_LOSE_EVENTS = {"trail", "rules", "forwarding"}
+"""When one of these ends, only a sweep can find what happened meanwhile."""
 
 
 class BlindSpot(NamedTuple):
@@ -38,29 +45,41 @@ class BlindSpot(NamedTuple):
     impact: str
     fix: str
     severity: Severity = Severity.CRITICAL
+    affected: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Blindness:
-    """Each check returns whether it queued an alert."""
+    """Each check returns whether it changed a finding."""
 
     store: Store
     route: Route
     account: str
     home: str
-    now: float
+    clock: Clock
 
     def check_trails(self, aws: Aws, regions: Sequence[str]) -> bool:
         """One finding for all regions, as one StopLogging blinds them all."""
-        if (failed := self._failed("trail", partial(trails.check, aws), regions)) is None:
-            return False
-        causes = " ".join(dict.fromkeys(each.detail for each in failed))
-        fault = BlindSpot(
-            f"Guardian gets no API calls from {_regions_of(failed)}",
-            f"{causes} Until that is mended, only the sweep finds harm there, and hours late.",
-            " ".join(dict.fromkeys(str(each.fix) for each in failed)),
-        )
-        return self._follow("trail", fault if failed else None, "A trail is logging again.")
+        look, title = partial(trails.check, aws), "Guardian gets no API calls from {}"
+        return self._check_regions("trail", look, regions, title, "A trail is logging again.")
+
+    def check_rules(self, aws: Aws, regions: Sequence[str]) -> bool:
+        """A rule that is disabled or deleted drops events, and leaves no dead letter and no failed metric."""
+        look, title = partial(self._rules, aws), "Guardian's rules do not pass on the events of {}"
+        return self._check_regions("rules", look, regions, title, "Every rule passes events on again.")
+
+    def check_judgements(self) -> bool:
+        streaks, fault = unjudged.lasting(self.store, self.clock()), None
+        if streaks:
+            more = f" and {counted(len(streaks) - 1, 'other resource')}" if len(streaks) > 1 else ""
+            fault = BlindSpot(
+                f"Guardian cannot judge {streaks[0].key}{more}",
+                f"No harm to what it names is alerted, since every try fails: {streaks[0].error}",
+                "Read the work function's log. If it names no permission or quota, report the fault.",
+                Severity.WARNING,
+                tuple(each.key for each in streaks),
+            )
+        return self._follow("judgement", fault, "Everything is being judged again.")
 
     def check_forwarding(self, aws: Aws, regions: Sequence[str]) -> bool:
         """An alarm cannot watch a queue in another region, so the sweep function looks at them.
@@ -77,8 +96,8 @@ class Blindness:
         return self._follow("forwarding", fault if failed else None, "No dead letters are left.")
 
     def check_sweep(self, every: float) -> bool:
-        status, fault = sweeps.status(self.store), None
-        if self.now > (status.last_finished or status.last_started or self.now) + every + LONGEST_SWEEP:
+        status, fault, now = sweeps.status(self.store), None, self.clock()
+        if now > (status.last_finished or status.last_started or now) + every + LONGEST_SWEEP:
             fault = BlindSpot(
                 f"Guardian has not finished a sweep for {spoken(every + LONGEST_SWEEP)}",
                 "Harm that events missed is not found.",
@@ -89,77 +108,123 @@ class Blindness:
             fault = BlindSpot(
                 "Guardian's sweep could not read the account",
                 f"No harm can be confirmed, and none that events missed is found. {status.unread[0]}",
-                "Exempt Guardian's roles from the SCP or boundary that denies them. For every failure, run\n"
-                "  guardian doctor",
+                _EXEMPT,
             )
         return self._follow("sweep", fault, "A sweep has read the account again.")
 
-    def _failed(
-        self, cause: str, look: Callable[[str], Diagnosis], regions: Sequence[str]
-    ) -> list[Check] | None:
-        """None if a region of the open finding cannot be checked just now: a throttle mends nothing."""
+    def _rules(self, aws: Aws, region: str) -> Diagnosis:
+        pointer = find_pointer(aws, region)
+        if pointer and pointer.home_region == self.home:
+            return event_rules.check(aws, region, pointer, BUS if region == self.home else None)
+        status = sweeps.status(self.store)
+        if status.last_started is None or (status.is_wider and self.clock() < status.last_started + HOUR):
+            return Diagnosis("unknown", "That region's stack is deployed after this one.")
+        return Diagnosis("failed", f"No stack in {region} forwards to {self.home}.", DEPLOY)
+
+    def _check_regions(
+        self, cause: str, look: Callable[[str], Diagnosis], regions: Sequence[str], title: str, mended: str
+    ) -> bool:
         checks = [checked(cause, partial(look, region), region) for region in regions]
+        has_news = self._follow_denials(cause, checks)
         if unknown := [each.region for each in checks if each.status == "unknown"]:
             before, _ = self._load(cause)
             if before and before.end is None and any(f" {each}" in before.finding.title for each in unknown):
-                return None
-        return [each for each in checks if each.status == "failed"]
+                return has_news  # A throttle mends nothing.
+        failed = [each for each in checks if each.status == "failed"]
+        causes = " ".join(dict.fromkeys(each.detail for each in failed))
+        fault = BlindSpot(
+            title.format(_regions_of(failed)),
+            f"{causes} Until that is mended, only the sweep finds harm there, and hours late.",
+            " ".join(dict.fromkeys(str(each.fix) for each in failed)),
+        )
+        return self._follow(cause, fault if failed else None, mended) or has_news
+
+    def _follow_denials(self, cause: str, checks: Sequence[Check]) -> bool:
+        """A throttle passes by itself. A denial does not, and would hide a stopped trail for good."""
+        unknown, fault = [each for each in checks if each.status == "unknown"], None
+        if denied := [each for each in unknown if progress.is_denial(each.detail)]:
+            title = f"Guardian may not check its {cause} in {_regions_of(denied)}"
+            impact = f"It would not notice if events stopped. {denied[0].detail}"
+            fault = BlindSpot(title, impact, _EXEMPT, Severity.WARNING)
+        return bool(denied or not unknown) and self._follow(f"{cause} denied", fault, "It may check again.")
 
     def _follow(self, cause: str, fault: BlindSpot | None, mended: str) -> bool:
         """Open, update or resolve the cause's finding, if the fault is not as it was."""
         before, token = self._load(cause)
-        ongoing = before if before and before.end is None else None
-        revision = before.revision + 1 if before else 0
-        if fault and not (ongoing and ongoing.finding.title == fault.title):
-            record = self._record(cause, fault, revision)
-            return self._commit(record, token, "updated" if ongoing else "opened", record.told)
-        if fault or not ongoing:
+        ongoing, now = before if before and before.end is None else None, self.clock()
+        if (fault and fault.title) == (ongoing and ongoing.finding.title):
             return False
-        record = replace(ongoing, end=self.now, changed=self.now, revision=revision)
-        if ongoing.closed_by:  # `guardian resolve` has told the destinations already.
-            return self._commit(record, token, "resolved", ())
-        finding = replace(
-            record.finding, status=Status.RESOLVED, resolved_at=iso(self.now), resolution=mended
-        )
-        return self._commit(replace(record, finding=finding), token, "resolved", ongoing.told)
+        rows: list[Row] = []
+        if ongoing and cause in _LOSE_EVENTS:  # Also if the title changes, as when one region of two returns.
+            rows.append(sweeps.request_row(now))
+        if ongoing and (ongoing.closed_by or not fault):
+            rows += _ended(ongoing, mended, now)
+            ongoing = None
+        if fault:
+            record = self._record(cause, fault, ongoing, now)
+            rows += _announced(record, "updated" if ongoing else "opened")
+            rows.append(Row(_latest_key(cause), record.finding.id))
+        latest = findings.key_of(before.finding.id if before else self._id(cause))
+        return self.store.commit(rows, expect={latest: token})
 
-    def _id(self, cause: str) -> str:
+    def _id(self, spell: str) -> str:
         # With the account in it, since accounts may share a PagerDuty service, which deduplicates by id.
-        return hashlib.blake2b(f"{Rule.BLIND} {self.account} {cause}".encode(), digest_size=6).hexdigest()
+        return hashlib.blake2b(f"{Rule.BLIND} {self.account} {spell}".encode(), digest_size=6).hexdigest()
 
     def _load(self, cause: str) -> tuple[Record | None, str | None]:
-        row = self.store.get(findings.key_of(self._id(cause)))
+        """The cause's latest spell. Its first has an id that the cause alone gives."""
+        latest = self.store.get(_latest_key(cause))
+        row = self.store.get(findings.key_of(latest.body if latest else self._id(cause)))
         return (decode(row.body, Record), row.token) if row else (None, None)
 
-    def _record(self, cause: str, fault: BlindSpot, revision: int) -> Record:
+    def _record(self, cause: str, fault: BlindSpot, ongoing: Record | None, now: float) -> Record:
+        start = ongoing.start if ongoing else now
         finding = Finding(
-            id=self._id(cause),
+            id=ongoing.finding.id if ongoing else self._next_id(cause),
             rule=Rule.BLIND,
             status=Status.OPEN,
             resource=f"arn:{partition_of(self.home)}:iam::{self.account}:root",
             account=self.account,
             region=self.home,
             confirmed=True,
-            opened_at=iso(self.now),
-            **fault._asdict(),
+            opened_at=iso(start),
+            affected_total=len(fault.affected),
+            **fault._replace(affected=fault.affected[:LIST_CAP])._asdict(),
         )
-        return Record(
+        record = Record(
             finding=finding,
             subject=f"{Rule.BLIND}#{cause}",
             key=finding.resource,
-            start=self.now,
-            changed=self.now,
-            revision=revision,
-            # Like an alarm, it reaches the topic whatever the routes say.
-            told=tuple(dict.fromkeys((SNS, *self.route(finding, {})))),
+            start=start,
+            changed=now,
+            revision=ongoing.revision + 1 if ongoing else 0,
         )
+        # Like an alarm, it reaches the topic whatever the routes say.
+        told = (SNS, *(ongoing.told if ongoing else ()), *self.route(record))
+        return replace(record, told=tuple(dict.fromkeys(told)))
 
-    def _commit(self, record: Record, token: str | None, change: AlertKind, to: Sequence[str]) -> bool:
-        alert = partial(
-            Alert, change=change, finding=record.finding, revision=record.revision, queued=self.now
-        )
-        row, alerts = findings.row_of(record), [outbox.row_of(alert(destination=name)) for name in to]
-        return self.store.commit([row, *alerts], expect={row.key: token}) and bool(alerts)
+    def _next_id(self, cause: str) -> str:
+        latest, _ = self._load(cause)
+        return self._id(f"{cause} after {latest.finding.id}" if latest else cause)
+
+
+def _latest_key(cause: str) -> Key:
+    return Key("blind#latest", cause)
+
+
+def _ended(ongoing: Record, mended: str, now: float) -> list[Row]:
+    record = replace(ongoing, end=now, changed=now, revision=ongoing.revision + 1)
+    if ongoing.closed_by:  # `guardian resolve` has told the destinations already.
+        return [findings.row_of(record)]
+    finding = replace(record.finding, status=Status.RESOLVED, resolved_at=iso(now), resolution=mended)
+    return _announced(replace(record, finding=finding), "resolved")
+
+
+def _announced(record: Record, change: AlertKind) -> list[Row]:
+    alert = partial(
+        Alert, change=change, finding=record.finding, revision=record.revision, queued=record.changed
+    )
+    return [findings.row_of(record), *(outbox.row_of(alert(destination=name)) for name in record.told)]
 
 
 def _regions_of(checks: list[Check]) -> str:

@@ -9,6 +9,7 @@ from guardian.model.errors import GuardianError
 from guardian.model.reading import surprises_as_unknown
 
 DEPLOY = "Run `make deploy`, or `cdk deploy --all`."
+DRIFT = "It was changed outside the stack. Run `cdk deploy --all --revert-drift`."
 
 
 class Diagnosis(Struct, frozen=True):

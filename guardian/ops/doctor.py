@@ -7,18 +7,17 @@ from typing import Literal
 
 from guardian import __version__
 from guardian.aws.install import Install, Pointer, find_pointer
-from guardian.model.arns import Arn
+from guardian.model.arns import Arn, is_arn
 from guardian.model.commands import command_in
 from guardian.model.errors import AwsError
 from guardian.model.reading import Aws, pages
-from guardian.ops import progress, trails
-from guardian.ops.checks import DEPLOY, Check, Diagnosis, checked
+from guardian.ops import event_rules, progress, trails, unwatched
+from guardian.ops.checks import DEPLOY, DRIFT, Check, Diagnosis, checked
 from guardian.settings import Settings
 from guardian.store import deliveries
 from guardian.store.table import Store
 
 _THREADS = 8
-_DRIFT = "It was changed outside the stack. Run `cdk deploy --all --revert-drift`."
 
 Look = tuple[str, Callable[[], Diagnosis], str | None]
 
@@ -49,10 +48,12 @@ def _looks(
         )
         bus = install.bus_name if region == install.home_region and install.forwarding_regions else None
         yield "trail", partial(trails.check, aws, region, needs_kms=needs_kms), region
-        yield "rules", partial(there, partial(_rules, own_bus=bus), region), region
+        yield "rules", partial(there, partial(event_rules.check, own_bus=bus), region), region
         yield "dead letters", partial(there, _dead_letters, region), region
     for region in settings.stack.no_forwarding:
         yield "rules", _switched_off, region
+    if settings.regions is None:
+        yield "regions", partial(unwatched.check, aws, install.home_region, settings), None
     yield "functions", partial(_functions, aws, install), None
     yield "alarms", partial(_alarms, aws, install), None
     yield "backlog", lambda: progress.backlog(store(), now), None
@@ -71,24 +72,6 @@ def _version(install: Install) -> Diagnosis:
 def _switched_off() -> Diagnosis:
     fix = "To hear of its changes within seconds, take it out of `stack.no_forwarding` and deploy."
     return Diagnosis("warning", "Forwarding is switched off, so only the sweep covers this region.", fix)
-
-
-def _rules(aws: Aws, region: str, pointer: Pointer, own_bus: str | None) -> Diagnosis:
-    rules = [("default", name) for name in pointer.rules] + ([(own_bus, own_bus)] if own_bus else [])
-    for bus, name in rules:
-        try:
-            state = aws.call("events", region, "DescribeRule", Name=name, EventBusName=bus)["State"]
-            targets = aws.call("events", region, "ListTargetsByRule", Rule=name, EventBusName=bus)["Targets"]
-        except AwsError as error:
-            if error.code != "ResourceNotFoundException":
-                raise
-            return Diagnosis("failed", f"Rule {name} has been deleted.", _DRIFT)
-        if state == "DISABLED":
-            command = command_in(region, "events", "enable-rule", event_bus_name=bus, name=name)
-            return Diagnosis("failed", f"Rule {name} is disabled.", f"Run `{command}`.")
-        if not targets:
-            return Diagnosis("failed", f"Rule {name} has no target.", _DRIFT)
-    return Diagnosis("ok", f"Every rule is enabled and has a target ({len(rules)}).")
 
 
 def _dead_letters(aws: Aws, region: str, pointer: Pointer) -> Diagnosis:
@@ -110,7 +93,7 @@ def _functions(aws: Aws, install: Install) -> Diagnosis:
         except AwsError as error:
             if error.code != "ResourceNotFoundException":
                 raise
-            return Diagnosis("failed", f"Function {name} has been deleted.", _DRIFT)
+            return Diagnosis("failed", f"Function {name} has been deleted.", DRIFT)
         if limit.get("ReservedConcurrentExecutions") == 0:
             command = command_in(region, "lambda", "delete-function-concurrency", function_name=name)
             return Diagnosis("failed", f"Function {name} is throttled to zero.", f"Run `{command}`.")
@@ -130,7 +113,7 @@ def _alarms(aws: Aws, install: Install) -> Diagnosis:
     reply = aws.call("cloudwatch", region, "DescribeAlarms", AlarmNames=list(install.alarms), MaxRecords=100)
     alarms = {alarm["AlarmName"]: alarm for alarm in reply["MetricAlarms"]}
     if missing := [name for name in install.alarms if name not in alarms]:
-        return Diagnosis("failed", f"Alarm {missing[0]} has been deleted.", _DRIFT)
+        return Diagnosis("failed", f"Alarm {missing[0]} has been deleted.", DRIFT)
     if muted := [name for name, alarm in alarms.items() if not alarm.get("ActionsEnabled", True)]:
         command = command_in(region, "cloudwatch", "enable-alarm-actions", alarm_names=muted[0])
         return Diagnosis("failed", f"Alarm {muted[0]} notifies nobody.", f"Run `{command}`.")
@@ -148,6 +131,10 @@ def _destinations(aws: Aws, install: Install, settings: Settings, store: Store) 
         if state.error and state.failures and name in settings.alerts.destinations:
             fix = "Mend that, and run `guardian alert-test`. Unsent alerts are kept."
             return Diagnosis("failed", f"Alerts to {name} are failing: {state.error}", fix)
+    for secret in settings.alerts.secrets:
+        if fault := _fault_of_secret(aws, secret, install.home_region):
+            fix = "Put the webhook URL, token or key in that secret, and run `guardian alert-test`."
+            return Diagnosis("failed", f"Alerts cannot be sent: secret {secret} {fault}.", fix)
     heard = Diagnosis("ok", f"Alerts go to {', '.join(settings.alerts.destinations)}.")
     has_only_topic = len(settings.alerts.destinations) == 1
     if has_only_topic:
@@ -162,6 +149,19 @@ def _destinations(aws: Aws, install: Install, settings: Settings, store: Store) 
         )
         return heard if alarmed.status == "ok" else alarmed
     return heard
+
+
+def _fault_of_secret(aws: Aws, secret: str, home: str) -> str | None:
+    region = Arn.parse(secret).region if is_arn(secret) else home
+    try:
+        described = aws.call("secretsmanager", region, "DescribeSecret", SecretId=secret)
+    except AwsError as error:
+        if error.code != "ResourceNotFoundException":
+            raise
+        return f"does not exist in {region}"
+    if described.get("DeletedDate"):
+        return "is scheduled for deletion"
+    return None if described.get("VersionIdsToStages") else "has no value"
 
 
 def _subscribers(

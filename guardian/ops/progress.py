@@ -37,7 +37,7 @@ def last_sweep(store: Store, settings: Settings, now: float) -> Diagnosis:
     detail = f"The last sweep read {status.resources:,} resources, and ended {ended} ago."
     if not status.under_way and now > max(status.last_started + every, status.last_finished) + _OVERDUE:
         return Diagnosis("failed", f"{detail} The next is overdue.", _SEE_THE_LOG)
-    if others := [line for line in status.unread if not _is_denial(line)]:
+    if others := [line for line in status.unread if not is_denial(line)]:
         fix = "The next sweep tries again. A service that you do not use can be switched off in [services]."
         return Diagnosis("warning", "\n".join([f"{detail} It could not read:", *others]), fix)
     return Diagnosis("ok", detail)
@@ -50,7 +50,7 @@ def permissions(store: Store) -> Diagnosis:
         return Diagnosis(
             "warning", "No sweep has tried them yet.", "Run doctor again when the first has finished."
         )
-    if denied := [line for line in status.unread if _is_denial(line)]:
+    if denied := [line for line in status.unread if is_denial(line)]:
         fix = (
             "Exempt Guardian's roles from the SCP or boundary that denies this, or switch the service off in "
             f"[services]. {DEPLOY} The next sweep checks again."
@@ -59,5 +59,5 @@ def permissions(store: Store) -> Diagnosis:
     return Diagnosis("ok", "No read of the last sweep was denied.")
 
 
-def _is_denial(line: str) -> bool:
+def is_denial(line: str) -> bool:
     return any(code in line.partition(" for ")[0] for code in _DENIALS)

@@ -52,6 +52,8 @@ class DestinationState(Struct, frozen=True, kw_only=True):
     """When the oldest unsent alert fell due, so that a run which must wait need not read the outbox."""
     silences: tuple[str, ...] = ()
     """The ids of the silences that are muting this destination's alerts."""
+    roused: dict[str, float] = {}
+    """When it was last told of a new critical finding, for each group that must still wait for its next."""
 
 
 class Muted(Struct, frozen=True):

@@ -26,10 +26,14 @@ class Record(Struct, frozen=True, kw_only=True):
     """When Guardian last wrote this record."""
     revision: int = 0
     tags: dict[str, str] = {}
+    affected_tags: tuple[dict[str, str], ...] = ()
+    """In the order of `finding.affected`. Where it stops short, the rest are unknown."""
     told: tuple[str, ...] = ()
     """The destinations that were told of the finding, and so must be told when it is resolved."""
     closed_by: str | None = None
-    """Who ran `guardian resolve`. The finding then stays resolved for the rest of its episode."""
+    """Who ran `guardian resolve`. The finding then stays resolved."""
+    successor: str | None = None
+    """The id of the finding that took over its episode, when the harm grew after `guardian resolve`."""
 
     @property
     def is_open_harm(self) -> bool:

@@ -22,6 +22,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     group: str | None = None
     """The AWS session or the sweep that the finding came from."""
     tags: dict[str, str] = {}
+    affected_tags: tuple[dict[str, str], ...] = ()
 
     @property
     def key(self) -> Key:

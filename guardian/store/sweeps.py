@@ -6,6 +6,7 @@ from guardian.store.codec import decode, encode
 from guardian.store.table import Key, Row, Store, new_token
 
 KEY = Key("sweep", "status")
+_REQUEST = Key("sweep", "request")
 
 
 class SweepStatus(Struct, frozen=True, kw_only=True):
@@ -41,3 +42,13 @@ def status(store: Store) -> SweepStatus:
 
 def row_of(sweep: SweepStatus) -> Row:
     return Row(KEY, encode(sweep), new_token())
+
+
+def request_row(now: float) -> Row:
+    """Asks for a sweep that starts after `now`. One that is under way may have read a resource too early."""
+    return Row(_REQUEST, encode(now))
+
+
+def is_requested(store: Store) -> bool:
+    row = store.get(_REQUEST)
+    return row is not None and decode(row.body, float) > (status(store).last_started or 0)

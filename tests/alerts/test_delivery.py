@@ -71,7 +71,7 @@ def test_a_rejected_alert_is_kept_and_overdue_and_blocks_no_other(world, slack):
     assert world.wait(600).overdue == 600
     assert [world.log(finding(name), "ops")[0][1] for name in "abc"] == ["sent", "rejected", "sent"]
     assert [alert.finding for alert in world.unsent] == [bad]
-    assert len(slack.requests) <= 5
+    assert len(slack.requests) <= 6
     slack.refused_text = None
     assert world.wait(HOUR).overdue == 0
     assert world.log(bad, "ops") == [("opened", "rejected"), ("opened", "sent")]

@@ -43,13 +43,38 @@ def test_a_stream_of_findings_does_not_hold_back_the_first(webhook, slack):
 def test_with_a_bot_later_findings_join_the_message_for_five_minutes(bot, slack):
     bot.queue(finding("a"))
     bot.wait(200)
-    bot.queue(finding("b"))
+    bot.queue(finding("b", severity=Severity.WARNING))
     bot.wait(400)
     [post] = slack.messages
     assert post["edited"] and "2 findings" in text_of(post)
     bot.queue(finding("c"))
     bot.wait(10)
     assert len(slack.posts) == 2
+
+
+def test_further_criticals_of_a_deploy_notify_together_once_a_minute(world, slack):
+    def notices():
+        return [each for each in slack.messages if each.get("reply_broadcast") or not each.get("thread_ts")]
+
+    world.queue(finding("a"))
+    while not notices():
+        world.wait(1)
+    for name in "bc":
+        world.queue(finding(name))
+        assert world.wait(29).overdue == 0
+    assert len(notices()) == 1
+    world.wait(3)
+    _, further = notices()
+    assert [f"Role {name} was" in text_of(further) for name in "abc"] == [False, True, True]
+
+
+def test_a_rise_to_critical_notifies_beside_another_critical(bot, slack):
+    bot.queue(finding("a"))
+    found = bot.queue(finding("b", severity=Severity.WARNING))
+    bot.wait(90)
+    bot.queue(replace(found, severity=Severity.CRITICAL), "updated")
+    bot.run()
+    assert [reply["reply_broadcast"] for reply in slack.replies(slack.posts[0])] == [True]
 
 
 def test_with_a_bot_changes_edit_the_message_and_go_into_its_thread(bot, slack):
@@ -71,12 +96,12 @@ def test_a_thread_is_found_again_in_dynamodb(table, slack):
     bot = World(slack, "bot", table)
     first = bot.queue(finding("a"), to=["ops"])
     bot.wait(5)
-    bot.queue(finding("b"), to=["ops"])
+    bot.queue(finding("b", severity=Severity.WARNING), to=["ops"])
     bot.wait(5)
     bot.resolve(first, to=["ops"])
     bot.run()
     [post] = slack.posts
-    assert "2 findings: 1 critical, 1 resolved" in text_of(post)
+    assert "2 findings: 1 warning, 1 resolved" in text_of(post)
     assert len(slack.replies(post)) == 1
 
 
@@ -86,7 +111,7 @@ def test_a_new_finding_is_not_hidden_in_a_resolved_message(bot, slack):
     bot.resolve(found)
     bot.wait(10)
     bot.queue(finding("b"))
-    bot.wait(10)
+    bot.wait(60)
     assert len(slack.posts) == 2
 
 

@@ -11,7 +11,7 @@ from guardian.alerts.destinations import build
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Rule, Severity, Status
 from testkit.pagerduty import KEY, PagerDuty
-from tests.alerts.world import TOPIC, World, finding
+from tests.alerts.world import TOPIC, World, finding, record_of
 
 TABLE = '[alerts.pagerduty.oncall]\nsecret = "guardian/pagerduty"\n'
 
@@ -124,8 +124,8 @@ def test_it_takes_silences_samples_and_routes(world):
     world.run()
     assert story(world) == [(made_up.id, "triggered")]
     routed = settings.parse(f'{TABLE}[[alerts.routes]]\nto = ["oncall"]\nseverity = ["critical"]').alerts
-    assert routing.destinations(routed, finding(), {}) == ("sns", "oncall")
-    assert routing.destinations(routed, finding(severity=Severity.WARNING), {}) == ("sns",)
+    assert routing.destinations(routed, record_of(finding())) == ("sns", "oncall")
+    assert routing.destinations(routed, record_of(finding(severity=Severity.WARNING))) == ("sns",)
     assert routed.secrets == ("guardian/pagerduty",)
 
 

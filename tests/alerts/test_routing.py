@@ -8,13 +8,13 @@ import pytest
 from guardian import settings
 from guardian.alerts.routing import destinations
 from guardian.model.findings import Severity
-from tests.alerts.world import finding
+from tests.alerts.world import finding, record_of
 
 TWO = '[alerts.slack.ops]\nsecret = "a"\n[alerts.slack.pay]\nsecret = "b"\n'
 
 
-def routed(text, found=None, tags=None):
-    return destinations(settings.parse(TWO + text).alerts, found or finding(), tags or {})
+def routed(text, found=None, tags=None, affected_tags=({},)):
+    return destinations(settings.parse(TWO + text).alerts, record_of(found or finding(), tags, affected_tags))
 
 
 def test_without_routes_everything_but_info_goes_everywhere():
@@ -32,7 +32,10 @@ def test_without_routes_everything_but_info_goes_everywhere():
         ('resource = ["Orders-*"]', True),
         ('resource = ["role/orders-v1"]', True),
         ('resource = ["arn:aws:iam::*:role/orders-v?"]', True),
-        ('resource = ["orders"]', False),
+        ('resource = ["orders"]', True),
+        ('resource = ["order"]', False),
+        ('resource = ["ID-orders-v1"]', True),
+        ('resource = ["id-*"]', False),
         ('actor = ["deployer"]', True),
         ('actor = ["*/run-7"]', True),
         ('actor = ["admin"]', False),
@@ -51,6 +54,53 @@ def test_routes_and_exclusions_match_alike(matcher, matches):
     assert routed(f'[[alerts.exclude]]\nreason = "x"\n{matcher}', tags=tags) == (
         () if matches else everywhere
     )
+
+
+FUNCTION = "arn:aws:lambda:eu-west-1:111122223333:function:"
+SANDBOX, DEV, PROD = ({"env": name} for name in ("sandbox", "dev", "prod"))
+EXCLUDE = '[[alerts.exclude]]\ntags.env = "sandbox"\n[[alerts.exclude]]\ntags.env = "dev"\n'
+
+
+def shared(total=2):
+    return finding(affected=(FUNCTION + "trial:3", FUNCTION + "orders"), affected_total=total)
+
+
+@pytest.mark.parametrize(
+    ("own", "affected", "total", "is_heard"),
+    [
+        ({}, (SANDBOX, DEV), 2, False),
+        (SANDBOX, ({}, {}), 2, False),
+        ({}, (SANDBOX, PROD), 2, True),
+        ({}, (SANDBOX, {}), 2, True),
+        (SANDBOX, (SANDBOX, PROD), 2, True),
+        (SANDBOX, (SANDBOX,), 2, True),
+        (SANDBOX, (SANDBOX, SANDBOX), 3, True),
+    ],
+)
+def test_it_is_excluded_only_if_every_workload_is_known_to_be(own, affected, total, is_heard):
+    assert bool(routed(EXCLUDE, shared(total), own, affected)) == is_heard
+
+
+@pytest.mark.parametrize(
+    ("names", "total", "is_heard"),
+    [
+        ('"trial"', 2, True),
+        ('"trial", "orders"', 2, False),
+        ('"trial", "orders"', 3, True),
+        ('"orders-v1"', 3, False),
+    ],
+)
+def test_so_it_is_by_name_unless_the_resource_itself_is_named(names, total, is_heard):
+    assert bool(routed(f"[[alerts.exclude]]\nresource = [{names}]", shared(total))) == is_heard
+
+
+def test_any_workload_routes_it_and_an_unknown_one_only_if_nobody_gets_everything():
+    route = '[[alerts.routes]]\nto = [{}]\ntags.env = "prod"\n'.format
+    assert "pay" in routed(route('"pay"'), shared(), {}, (SANDBOX, PROD))
+    assert "pay" in routed(route('"pay"'), shared(), PROD, (SANDBOX, SANDBOX))
+    assert "pay" not in routed(route('"pay"'), shared(3), {}, (SANDBOX, SANDBOX))
+    assert "pay" in routed(route('"pay", "ops", "sns"'), shared(3), {}, (SANDBOX, SANDBOX))
+    assert routed(route('"pay", "ops", "sns"'), shared(), {}, (SANDBOX, SANDBOX)) == ()
 
 
 def test_a_finding_with_no_actor_matches_no_actor():

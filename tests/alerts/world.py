@@ -13,6 +13,7 @@ from guardian.model.calls import Actor
 from guardian.model.findings import Evidence, Finding, Rule, Severity, Status
 from guardian.settings.alerts import Match
 from guardian.store import deliveries, outbox, silences, sweeps
+from guardian.store.findings import Record
 from guardian.store.sqlite import SqliteStore
 
 START = 1_772_444_467.0
@@ -52,6 +53,13 @@ def finding(name="orders-v1", **changes):
         evidence_total=1,
     )
     return replace(usual, **changes)
+
+
+def record_of(found, tags=None, affected_tags=({},)):
+    key = found.resource
+    return Record(
+        finding=found, subject=key, key=key, start=0, changed=0, tags=tags or {}, affected_tags=affected_tags
+    )
 
 
 class Topic:
@@ -98,6 +106,7 @@ class World:
     def queue(self, found, change="opened", group="deploy", to=None, tags=None):
         self._revisions[found.id] += 1
         common = {"finding": found, "revision": self._revisions[found.id], "queued": self.now, "group": group}
+        common["affected_tags"] = ({},) * len(found.affected)
         self.store.write(
             outbox.row_of(outbox.Alert(destination=name, change=change, tags=tags or {}, **common))
             for name in to or self.destinations

@@ -9,6 +9,7 @@ from msgspec import structs
 from guardian.audit.closing import resolve
 from guardian.engine.ingest import ingest
 from guardian.engine.schedule import judge_due
+from guardian.model.findings import Severity
 from guardian.model.times import DAY
 from guardian.store import findings, outbox
 from guardian.trail.records import parse_event
@@ -48,7 +49,6 @@ def test_it_needs_a_finding_and_a_reason(guardian, asked, tmp_path, arguments):
 
 def test_it_stays_resolved_until_a_new_episode(harmed):
     resolve(harmed.engine, harmed.finding.id, who="alice", reason="Known")
-    create_function(harmed.shim, "another", harmed.role)
     assert harmed.settle() == []
     harmed.ahead += 3 * DAY
     harmed.iam.update_assume_role_policy(RoleName="Orders", PolicyDocument=TRUST)
@@ -59,6 +59,47 @@ def test_it_stays_resolved_until_a_new_episode(harmed):
     (new,) = harmed.settle()
     assert new.id != harmed.finding.id
     assert findings.load(harmed.store, harmed.finding.id).finding.resolution == "Resolved by alice: Known"
+
+
+@pytest.mark.parametrize("later", [0, 30 * DAY])
+def test_a_new_sufferer_is_a_new_finding_each_time(harmed, later):
+    seen = [harmed.finding]
+    for name in ("second", "third"):
+        resolve(harmed.engine, seen[-1].id, who="alice", reason="Known")
+        harmed.ahead += later
+        assert harmed.settle() == []
+        create_function(harmed.shim, name, harmed.role)
+        (new,) = harmed.settle()
+        harmed.iam.update_assume_role_policy(RoleName="Orders", PolicyDocument=TRUST)
+        assert [each.id for each in harmed.settle()] == [new.id]
+        seen.append(new)
+    assert len({each.id for each in seen}) == 3
+    assert [(each.affected_total, each.confirmed) for each in seen] == [(1, True), (2, True), (3, True)]
+    opened = [alert.finding.id for alert in outbox.waiting(harmed.store, "sns") if alert.change == "opened"]
+    assert opened == [each.id for each in seen]
+    harmed.iam.attach_role_policy(RoleName="Orders", PolicyArn=harmed.managed)
+    assert harmed.settle() == []
+    assert findings.load(harmed.store, seen[0].id).finding.resolution == "Resolved by alice: Known"
+
+
+def test_a_new_sufferer_whose_deploy_mends_the_harm_opens_nothing(harmed):
+    resolve(harmed.engine, harmed.finding.id, who="alice", reason="Known")
+    create_function(harmed.shim, "second", harmed.role)
+    ingest(harmed.engine, map(parse_event, harmed.shim.events()))
+    harmed.ahead += 20
+    judge_due(harmed.engine)
+    harmed.iam.attach_role_policy(RoleName="Orders", PolicyArn=harmed.managed)
+    harmed.settle()
+    assert [each.finding.id for each in findings.everything(harmed.store)] == [harmed.finding.id]
+
+
+def test_a_higher_severity_is_a_new_finding(harmed):
+    stored = findings.load(harmed.store, harmed.finding.id)
+    milder = structs.replace(stored.finding, severity=Severity.INFO)
+    harmed.store.write([findings.row_of(structs.replace(stored, finding=milder))])
+    resolve(harmed.engine, harmed.finding.id, who="alice", reason="Known")
+    (new,) = harmed.settle()
+    assert (new.id != milder.id, new.severity) == (True, harmed.finding.severity)
 
 
 class Interrupted(CountingStore):

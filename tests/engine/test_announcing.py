@@ -82,7 +82,9 @@ def test_a_deleted_role_is_routed_by_the_tags_of_its_user(world):
     world.wait(HOUR)
     world.learn(function.arn, Tagged({"team": "payments"}))
     routed = []
-    world.engine = replace(world.engine, aws=None, route=lambda _finding, tags: routed.append(tags) or ())
+    world.engine = replace(
+        world.engine, aws=None, route=lambda record: routed.append(record.affected_tags) or ()
+    )
     iam.delete_role(world.account, role)
     world.wait(5 * MINUTE)
-    assert routed == [{"team": "payments"}]
+    assert routed == [({"team": "payments"},)]

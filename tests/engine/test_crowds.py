@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from guardian.audit.closing import resolve
 from guardian.engine import users
 from guardian.engine.ingest import ingest
 from guardian.engine.judge import judge
@@ -32,6 +33,25 @@ def shared_role(world, size):
 
 def told(world):
     return [(alert.rule, alert.status) for alert in world.alerts]
+
+
+def test_a_crowd_that_was_resolved_by_hand_and_shrank_is_a_new_finding_when_one_joins(world):
+    role, functions = shared_role(world, LIST_CAP + 5)
+    iam.detach(world.account, role)
+    world.wait(5 * MINUTE)
+    (closed,) = (each for each in world.findings if each.status == "open")
+    resolve(world.engine, closed.id, who="alice", reason="Known")
+    for function in functions[:3]:
+        function.delete()
+    functions[-1].update(role)
+    world.wait(5 * HOUR)
+    functions[3].delete()
+    world.wait(5 * MINUTE)
+    assert [each for each in world.findings if each.status == "open"] == []
+    Function(world.account, "zealot", role)
+    world.wait(5 * MINUTE)
+    (new,) = (each for each in world.findings if each.status == "open")
+    assert new.id != closed.id
 
 
 def test_a_finding_on_a_crowd_counts_every_user_and_a_harmless_change_reads_none(world):

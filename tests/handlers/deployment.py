@@ -8,6 +8,7 @@ from itertools import count
 from types import SimpleNamespace
 
 from guardian.aws import BotoAws
+from guardian.aws.install import BUS
 from guardian.handlers import ingest, sweep, waking, work
 from guardian.handlers.runtime import Place, Runtime
 from guardian.model.times import epoch
@@ -144,3 +145,13 @@ def start_trail(emulator):
         Name="all", S3BucketName="logs", IsMultiRegionTrail=True, IncludeGlobalServiceEvents=True
     )
     trails.start_logging(Name="all")
+
+
+def put_rule(emulator, name=BUS, region=REGION):
+    """One of Guardian's rules. The default is the one on its own bus, which an install always has."""
+    events, bus = emulator.client("events", region), BUS if name == BUS else "default"
+    if bus == BUS:
+        events.create_event_bus(Name=BUS)
+    target = {"Id": "guardian", "Arn": f"arn:aws:sqs:{REGION}:{ACCOUNT}:guardian-events"}
+    events.put_rule(Name=name, EventBusName=bus, EventPattern='{"source": ["aws.iam"]}')
+    events.put_targets(Rule=name, EventBusName=bus, Targets=[target])

@@ -6,21 +6,28 @@ import pytest
 from msgspec.structs import replace
 
 from guardian.aws import BotoAws
-from guardian.aws.install import DEAD_LETTER_QUEUE
+from guardian.aws.install import BUS, DEAD_LETTER_QUEUE, PARAMETER, Pointer
+from guardian.engine import schedule
 from guardian.handlers import sweep, work
 from guardian.model.errors import AwsError
-from guardian.model.times import HOUR
+from guardian.model.times import HOUR, MINUTE
 from guardian.services import enabled
+from guardian.store import sweeps, timers
+from guardian.store.codec import encode
 from guardian.store.sqlite import SqliteStore
 from testkit.emulator import ACCOUNT, REGION
 from testkit.slack import text_of
-from tests.handlers.deployment import CONTEXT, TICK, start_trail
+from tests.handlers.deployment import CONTEXT, TICK, put_rule, start_trail
 
 
 @pytest.fixture
 def watching(deploy, moto, shimmed, monkeypatch):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     start_trail(moto)
+    pointer = Pointer(home_region=REGION, dead_letter_queue_url="", rules=("guardian-iam",))
+    moto.client("ssm", "us-east-1").put_parameter(Name=PARAMETER, Type="String", Value=encode(pointer))
+    put_rule(moto)
+    put_rule(moto, "guardian-iam", "us-east-1")
 
     def watching(toml="", store=SqliteStore, only=("lambda",)):
         """SQLite and a sweep of one service are quicker. A test of a command needs the deployed table."""
@@ -58,20 +65,74 @@ def test_a_stopped_trail_is_alerted_once_for_all_regions_and_again_if_it_recurs(
     assert alerts_after(deployment) == [("blind", "resolved", title)]
     trails.delete_trail(Name="all")
     assert alerts_after(deployment) == [("blind", "open", title)]
+    assert [each["status"] for each in deployment.findings()] == ["resolved", "open"]
 
 
-def test_a_trail_that_cannot_be_checked_neither_opens_nor_resolves_it(watching, moto, shimmed):
+@pytest.mark.parametrize(
+    ("region", "bus", "rule"), [(REGION, BUS, BUS), ("us-east-1", "default", "guardian-iam")]
+)
+def test_a_disabled_rule_is_alerted_and_a_sweep_starts_when_it_is_enabled(watching, moto, region, bus, rule):
+    deployment, events = watching(), moto.client("events", region)
+    title = f"Guardian's rules do not pass on the events of {region}"
+    for spell in (1, 2):
+        events.disable_rule(Name=rule, EventBusName=bus)
+        assert alerts_after(deployment) == [("blind", "open", title)]
+        assert sweeps.status(deployment.runtime.store).number == spell
+        events.enable_rule(Name=rule, EventBusName=bus)
+        assert alerts_after(deployment, 1) == [("blind", "resolved", title)]
+        assert sweeps.status(deployment.runtime.store).number == spell + 1
+    assert [each["status"] for each in deployment.findings()] == ["resolved", "resolved"]
+
+
+def test_a_missing_forwarding_stack_is_alerted_once_it_has_had_time_to_deploy(watching, moto):
+    deployment = watching()
+    moto.client("ssm", "us-east-1").delete_parameter(Name=PARAMETER)
+    assert alerts_after(deployment) == []
+    deployment.now += HOUR
+    assert [(status, "us-east-1" in title) for _, status, title in alerts_after(deployment)] == [
+        ("open", True)
+    ]
+
+
+@pytest.mark.parametrize(("failures", "statuses"), [(2, []), (4, ["open", "resolved"])])
+def test_a_resource_that_can_never_be_judged_is_named(watching, monkeypatch, failures, statuses):
+    deployment, role = watching(), f"arn:aws:iam::{ACCOUNT}:role/odd"
+    deployment.runtime.store.write([timers.row(role, deployment.now)])
+    with monkeypatch.context() as patch:
+        patch.setattr(schedule, "judge", lambda *_: 1 / 0)
+        for _ in range(failures):
+            with pytest.raises(work.Faults):
+                work.handler(TICK, CONTEXT)
+            sweep.handler(TICK, CONTEXT)
+            deployment.now += 5 * MINUTE
+    assert alerts_after(deployment, 3) == [
+        ("blind", each, f"Guardian cannot judge {role}") for each in statuses
+    ]
+
+
+def test_a_sweep_that_crashes_stops_no_check(watching, moto, monkeypatch):
+    deployment = watching()
+    moto.client("cloudtrail").stop_logging(Name="all")
+    monkeypatch.setattr(sweep, "advance", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        sweep.handler(TICK, CONTEXT)
+    deployment.run_until(deployment.now + MINUTE)
+    assert [each["rule"] for each in deployment.published()] == ["blind"]
+
+
+def test_a_trail_that_cannot_be_checked_is_a_warning_of_its_own_and_resolves_nothing(watching, moto, shimmed):
     deployment = watching()
     deployment.runtime.aws = deployment.reader
     shimmed.deny("cloudtrail:GetTrailStatus")
-    alerts_after(deployment)
-    assert deployment.findings() == []
+    title = f"Guardian may not check its trail in {REGION}, us-east-1"
+    assert alerts_after(deployment) == [("blind", "open", title)]
     shimmed.allow()
     moto.client("cloudtrail").stop_logging(Name="all")
     alerts_after(deployment)
     shimmed.deny("cloudtrail:DescribeTrails")
     alerts_after(deployment)
-    assert [each["status"] for each in deployment.findings()] == ["open"]
+    found = [(each["severity"], each["status"]) for each in deployment.findings()]
+    assert found == [("warning", "resolved"), ("critical", "open"), ("warning", "open")]
 
 
 def test_one_that_was_resolved_by_hand_stays_resolved(watching, moto, guardian):

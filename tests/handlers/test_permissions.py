@@ -13,6 +13,7 @@ from unittest.mock import Mock, patch
 from botocore import xform_name
 from botocore.client import BaseClient
 
+from guardian.aws.install import BUS, PARAMETER
 from guardian.engine.observe import observe
 from guardian.handlers import ingest, sweep, work
 from guardian.handlers.runtime import Runtime
@@ -70,6 +71,10 @@ def requests(client, operation, params):
             resource = f"{prefix}secret:{name}-a1B2c3"
         case "ssm", {"Name": name} if name.startswith("/aws/"):
             resource = f"arn:aws:ssm:{region}::parameter{name}"
+        case "ssm", {"Name": name} if name == PARAMETER:
+            resource = f"{prefix}parameter{name}"
+        case "events", {"EventBusName": bus} if bus == BUS:
+            resource = f"{prefix}rule/{bus}/{BUS}"
         case _:
             resource = "*"
     return {(f"{service}:{operation}", resource)}

@@ -14,7 +14,7 @@ from guardian.store import sweeps, timers
 from guardian.store.sqlite import SqliteStore
 from testkit import emulator
 from testkit.cases import case
-from tests.handlers.deployment import CONTEXT, TICK, batch, start_trail
+from tests.handlers.deployment import CONTEXT, TICK, batch, put_rule, start_trail
 
 INCIDENT = case("role-deleted-update-fails")
 END = epoch(INCIDENT.events[-1]["time"])
@@ -127,6 +127,7 @@ def test_the_first_sweep_starts_by_itself_and_its_digest_follows(deploy, moto):
     emulator.create_function(moto, "orders")
     moto.client("iam").delete_role(RoleName="orders")
     start_trail(moto)
+    put_rule(moto)
     deployment = deploy("sweep.every_hours = 2")
     deployment.reader, deployment.now = deployment.runtime.aws, 4e9
     for _ in range(7):  # Plain moto lacks some reads, and the first four runs try them.

@@ -27,7 +27,7 @@ class Watch:
             services=services.enabled(),
             clock=lambda: self.now,
             aws=BotoAws(account=ACCOUNT, region=REGION, session=session()),
-            route=lambda _finding, _tags: ("sns",),
+            route=lambda _record: ("sns",),
             retention=400 * DAY,
         )
         self.delivers = lambda event: True

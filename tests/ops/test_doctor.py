@@ -21,7 +21,7 @@ from guardian.store import deliveries, findings, sweeps, timers
 from guardian.store.codec import encode
 from guardian.store.sqlite import SqliteStore
 from guardian.trail.records import parse_event
-from testkit.emulator import ACCOUNT, REGION, deploy_settings
+from testkit.emulator import ACCOUNT, REGION, create_function, deploy_settings
 
 FAR = "us-east-1"
 
@@ -68,7 +68,7 @@ def doctor(guardian, *arguments):
 def test_a_sound_install_passes_and_is_only_read(guardian, sound, shimmed):
     result = guardian("doctor")
     assert result.status == 0, result.out
-    assert [line.split()[0] for line in result.out.splitlines()].count("ok") == 13
+    assert [line.split()[0] for line in result.out.splitlines()].count("ok") == 14
     assert "only the sweep covers this region" in result.out
     assert shimmed.records() == []
 
@@ -127,6 +127,15 @@ def test_with_slack_alone_the_alarms_reach_nobody(guardian, sound, moto):
     settings = {"stack": {"no_forwarding": ["us-west-2"]}, "alerts": {"slack": {"ops": {"secret": "hook"}}}}
     variables = {"Variables": {"GUARDIAN_SETTINGS": json.dumps(settings)}}
     moto.client("lambda").update_function_configuration(FunctionName="guardian-ingest", Environment=variables)
+    secrets = moto.client("secretsmanager")
+    status, faults = doctor(guardian)
+    assert (status, "secret hook does not exist" in faults["destinations", None, "failed"]) == (1, True)
+    secrets.create_secret(Name="hook")
+    assert "has no value" in doctor(guardian)[1]["destinations", None, "failed"]
+    secrets.put_secret_value(SecretId="hook", SecretString="https://127.0.0.1/hook")
+    secrets.delete_secret(SecretId="hook")
+    assert "scheduled for deletion" in doctor(guardian)[1]["destinations", None, "failed"]
+    secrets.restore_secret(SecretId="hook")
     assert doctor(guardian) == (0, {})
 
     for each in moto.client("sns").list_subscriptions()["Subscriptions"]:
@@ -134,6 +143,19 @@ def test_with_slack_alone_the_alarms_reach_nobody(guardian, sound, moto):
     status, faults = doctor(guardian)
     assert status == 0
     assert "own alarms reach nobody" in faults["destinations", None, "warning"]
+
+
+def test_an_enabled_region_with_workloads_must_be_watched_or_left_out(guardian, sound, moto, shimmed):
+    shimmed.ec2.regions += [FAR]
+    assert doctor(guardian) == (0, {})
+    create_function(moto, "far", region=FAR)
+    status, faults = doctor(guardian)
+    assert (status, f'regions = ["{FAR}"]' in faults["regions", None, "failed"]) == (1, True)
+    shimmed.deny("lambda:ListFunctions", region=FAR)
+    assert FAR in doctor(guardian)[1]["regions", None, "warning"]
+    variables = {"Variables": {"GUARDIAN_SETTINGS": '{"regions": []}'}}
+    moto.client("lambda").update_function_configuration(FunctionName="guardian-ingest", Environment=variables)
+    assert doctor(guardian) == (0, {})
 
 
 def test_an_alarm_that_is_raised_muted_or_gone_is_named(guardian, sound, moto):

@@ -29,7 +29,7 @@ def resolve(
     form: queries.FormOption = Form.TABLE,
     db: SourceOption = None,
 ) -> None:
-    """Close a finding by hand. It stays closed for as long as this episode lasts."""
+    """Close a finding by hand. A new sufferer or a higher severity opens another."""
     reason = one_line(" ".join(reason.encode(errors="replace").decode().split()))
     if not 0 < len(reason) <= _REASON_CAP:
         raise GuardianError(f"Say why, with a --reason of at most {_REASON_CAP} characters.")

@@ -8,21 +8,28 @@ import typer
 from msgspec import json
 from msgspec.structs import asdict
 
+from guardian import services
+from guardian.alerts.routing import concerns, is_covered
+from guardian.audit.filters import Filters
 from guardian.audit.names import address
+from guardian.audit.search import records
 from guardian.cli.account import connect
+from guardian.cli.listing import one_line
 from guardian.cli.options import Format, FormatOption
 from guardian.cli.organization import account_ids
 from guardian.cli.output import warn
 from guardian.model.errors import GuardianError
-from guardian.model.findings import Rule, Severity
+from guardian.model.findings import Rule, Severity, Status
 from guardian.model.spelling import by_prefix
 from guardian.model.times import DAY, epoch, iso, parse_duration
 from guardian.settings.alerts import Match
 from guardian.store import silences
+from guardian.store.findings import Record
 from guardian.store.silences import Silence
 
 LONGEST = 90 * DAY
 _REASON_CAP = 500
+_LISTED = 20
 
 
 def silence(
@@ -33,9 +40,13 @@ def silence(
     severity: Annotated[
         list[Severity] | None, typer.Option(metavar="LEVEL", help="warning or critical.")
     ] = None,
-    resource: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="A name or an ARN.")] = None,
+    resource: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="A name, an ARN or a finding's id.")
+    ] = None,
     actor: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="A name or an ARN.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(metavar="KEY=GLOB", help="A tag of the resource.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=GLOB", help="A tag of what is affected.")
+    ] = None,
     accounts: Annotated[
         list[str] | None, typer.Option("--account", metavar="ID", help="The finding's account.")
     ] = None,
@@ -90,10 +101,17 @@ def silence(
         warn(
             [f"The silence is stored in account {account.aws.account}, and mutes no other account's install."]
         )
+    alerting = Filters(statuses=(Status.OPEN,), severities=(Severity.CRITICAL, Severity.WARNING))
+    touched = [each for each in records(store, services.enabled().catalog, alerting) if concerns(each, match)]
+    muted = [each for each in touched if is_covered(each, [match])]
+    audible = [each for each in touched if not is_covered(each, [match])]
     if output is Format.JSON:
-        _print_json(_described(silence))
+        _print_json(_described(silence) | {"muted": [each.finding.id for each in muted]})
     else:
         print(f"Silence {silence.id} mutes {_scope(match)} until {iso(ends)}.")
+        _print_findings("Muted now:" if muted else "It mutes no finding that is open now.", muted)
+        if audible:
+            _print_findings("Not muted, since other workloads suffer too. To mute one, name its id:", audible)
         print(f"To end it sooner: guardian silence end {silence.id}")
 
 
@@ -178,6 +196,14 @@ def _scope(match: Match) -> str:
 
 def _described(silence: Silence) -> dict[str, Any]:
     return asdict(silence) | {"start": iso(silence.start), "end": iso(silence.end)}
+
+
+def _print_findings(heading: str, found: list[Record]) -> None:
+    print(heading)
+    for record in found[:_LISTED]:
+        print(one_line(f"  {record.finding.id}  {record.finding.title}"))
+    if len(found) > _LISTED:
+        print(f"  and {len(found) - _LISTED:,} more")
 
 
 def _print_json(value: object) -> None:

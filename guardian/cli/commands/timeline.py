@@ -39,6 +39,12 @@ def timeline(
             output.warn([f"{arn} is not a kind of resource that Guardian follows."])
         page = events(store, catalog, arn, period, alone=alone, limit=limit, after=cursor)
         _print(page, form, catalog)
+        if (
+            page.is_empty
+            and not cursor
+            and any(events(store, catalog, arn, filters.Period(), alone=alone, limit=1))
+        ):
+            output.warn(["It has events on record, but none in the period that --since and --until give."])
     listing.say_how_to_go_on(page)
 
 
