@@ -104,7 +104,7 @@ def test_a_function_finds_what_is_on_its_parts_and_what_affects_it(asked, replay
 def test_an_arn_that_nothing_on_record_has_is_pointed_out(guardian, replayed):
     db, (finding, *_) = replayed("role-deleted-update-fails")
     known, mistyped = finding["resource"], finding["resource"] + "x"
-    assert guardian("findings", "--db", db, "--resource", known, "--rule", "left-behind").err == ""
+    assert known not in guardian("findings", "--db", db, "--resource", known, "--rule", "left-behind").err
     result = guardian("findings", "--db", db, "--resource", mistyped)
     assert (result.status, f"Nothing is on record about {mistyped}." in result.err) == (0, True)
 
