@@ -1,5 +1,16 @@
 """`guardian check`: what a change would do to an account, judged before anything is touched.
 
-plan ─ reader ─► Change ─ predictions, steps ─► facts ─ rules ─► episodes ─ verdicts ─► findings ─ allow
-                                    live reads ─► facts ─┘
+Each stage is a function of those before it, and gives frozen values. `steps.steps_of` runs the last four.
+
+    terraform/, cloudformation/   Change      as the tool tells it, with `Unknown` values
+    predictions                   Predicted   each resource of any type: values and identity, before and after
+    states                        Transition  what a resource of a declared type says of the account
+    inventory                     Inventory   those, by the key of what they stand for
+    effects                       Effect      what is done to each, in which step, with the provider's quirks
+         │
+       Steps ─┬─ harms: facts + live reads ─ rules ─ verdicts ─ wording, advice ─┬─► CheckFinding ─ allow
+              └─ gaps ───────────────────────────────────────────────────────────┴─► NotChecked
+
+`harms` and `gaps` are judges. A judge takes `Steps`, and yields findings and what it could not check.
+`run.check` lists them.
 """

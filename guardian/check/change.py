@@ -3,7 +3,7 @@
 Its values can hold secrets in clear. They are left out of every `repr`, and only declared paths are read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from guardian.model.arns import Arn
+from guardian.services.declare.quirks import Expression
 
 Values = Mapping[str, Any]
 """A resource's attributes, in the tool's own spelling."""
@@ -33,17 +34,6 @@ class Unknown:
     address: str | None = None
     """The resource that the value comes from, where the reader can tell."""
     attribute: str = "id"
-
-
-@dataclass(frozen=True, slots=True)
-class Expression:
-    """What the code sets an attribute from, as far as a reader can follow it."""
-
-    blocks: frozenset[str] = frozenset()
-    """The `block` of each resource that it refers to."""
-    literals: frozenset[str] = field(default=frozenset(), repr=False)
-    is_hidden: bool = False
-    """It is made only of what the reader cannot see into, as Terraform's locals."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -88,6 +78,16 @@ class Change:
     """What the reader could not resolve."""
     provider_version: tuple[int, ...] | None = None
     """Of Terraform's AWS provider, where it is known."""
+
+
+def texts(value: Any) -> Iterator[str]:
+    """Each text in a value, however deep."""
+    parts = [value]
+    for part in parts:
+        if isinstance(part, dict | list):
+            parts += part.values() if isinstance(part, dict) else part
+        elif part and isinstance(part, str):
+            yield part
 
 
 def differs(before: Any, after: Any) -> bool:

@@ -14,9 +14,12 @@ def name_of(path: Path) -> str:
     return "Standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, at_most: int = -1) -> bytes:
     try:
-        return sys.stdin.buffer.read() if str(path) == STANDARD_INPUT else path.read_bytes()
+        if str(path) == STANDARD_INPUT:
+            return sys.stdin.buffer.read(at_most)
+        with path.open("rb") as file:
+            return file.read(at_most)
     except OSError as error:
         raise GuardianError(f"{name_of(path)} cannot be read: {error.strerror}.") from None
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from guardian.check.change import NotChecked, Why
-from guardian.check.steps import Effect, Steps
+from guardian.check.effects import Effect
+from guardian.check.steps import Steps
 from guardian.check.verdicts import SETTLING, CheckVerdict, verdicts
 from guardian.engine.evaluation import STEP
 from guardian.model.arns import Arn
@@ -23,7 +24,8 @@ def targets(steps: Steps) -> Iterator[Effect]:
     catalog = steps.catalog
     reachable = {kind for kind in set(map(catalog.kind, steps.removals)) if _is_reachable(catalog, kind)}
     for key, removals in steps.removals.items():
-        is_exposed = catalog.kind(key) in reachable or steps.comes_back(key) or any(map(_is_leader, removals))
+        is_back = steps.inventory.comes_back(key)
+        is_exposed = catalog.kind(key) in reachable or is_back or any(map(_is_leader, removals))
         if is_exposed and not steps.is_only_a_swap(key):
             yield from removals
 
@@ -44,7 +46,7 @@ def judge(
     prior, arns = steps.prior(time.time() - 10 * STEP), list(dict.fromkeys(each.arn for each in removals))
     # Nothing leads to these two from a user: what follows a leader, and the settings of what comes back.
     followers = _followers(steps.catalog, aws, [each.arn for each in removals if _is_leader(each)])
-    returning = (arn for arn in arns if steps.comes_back(steps.catalog.key(arn)))
+    returning = (arn for arn in arns if steps.inventory.comes_back(steps.catalog.key(arn)))
     with LiveAccount(aws, services, SETTLING, aws.region, is_everywhere=is_everywhere) as account:
         seen = account.read_all([*followers, *returning])
         forecast = account.forecast(

@@ -1,22 +1,25 @@
-"""What each resource of a change says of the account, before and after, by its declaration."""
+"""What each resource of a declared type says of the account, before and after the change."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from guardian.check.change import Action, Change, ChangedResource, Unknown
-from guardian.check.predictions import Predictions
-from guardian.model.facts import Exists, Gone, Set
+from guardian.check.change import ChangedResource, Unknown
+from guardian.check.predictions import Predicted, Snapshot
+from guardian.model.facts import ACCESS, GRANT, Exists, Gone, Set, Statement
+from guardian.model.kinds import Catalog
+from guardian.services.declare.quirks import Expression
 from guardian.services.declare.tools import Declared
-from guardian.services.registry import Services
 
 SlotKey = tuple[str, str]
 """The key of a resource, and the name of one of its slots."""
 
+_SHORTEST_NAME = 3
+
 
 @dataclass(frozen=True, slots=True)
 class State:
-    values: Mapping[str, Any]
+    values: dict[str, Any]
     arns: tuple[str, ...]
     """Its own, or those of an attachment's owners. Empty if it does not exist, or nothing names it yet."""
     said: Mapping[SlotKey, tuple[str, Exists | Gone | Set]]
@@ -33,51 +36,47 @@ class Transition:
     declared: Declared
     before: State
     after: State
-    is_owner_assumed: bool
-    """Only the deploy will tell what it is attached to."""
-
-    @property
-    def is_waited_for(self) -> bool:
-        setting = self.declared.type.waits_if
-        return (
-            setting is None
-            or self.resource.action is not Action.UPDATE
-            or self.after.values.get(setting) is True
-        )
-
-    def hidden_targets(self) -> Iterator[tuple[str, str]]:
-        """Each document that goes unknown, with each ARN that its old text named and its new text still may.
-
-        One unknown image makes all of `container_definitions` unknown, with a literal secret's ARN in it.
-        """
-        values = dict(self.before.values)
-        for name, value in (self.resource.after or {}).items():
-            was = values.get(name)
-            if isinstance(value, Unknown) and isinstance(was, str) and was.lstrip().startswith(("[", "{")):
-                inside = self._named_by(values) - self._named_by(values | {name: None})
-                yield from ((name, arn) for arn in sorted(inside - self.after.targets))
-
-    def _named_by(self, values: dict[str, Any]) -> set[str]:
-        slots = (says for arn in self.before.arns for says in self.declared.slots(arn, values))
-        return {ref.arn for says in slots for ref in says.refs}
+    waits: bool
+    """The tool waits for the end of an update's rollout."""
+    wants: tuple[SlotKey, ...]
+    """The slots that the code has it fill: an attachment's, or those of a role's `managed_policy_arns`."""
+    hidden_targets: tuple[tuple[str, str], ...]
+    """Each document that goes unknown, with each ARN that its old text named and its new text still may."""
 
 
-def transitions(change: Change, services: Services) -> Iterator[Transition]:
-    """One for each resource of a declared type."""
-    predictions = Predictions(change.resources, services.types)
-    for resource in change.resources:
-        if declared := services.types.get(resource.type):
-            before = after = _state(resource, declared, dict(resource.before or {}), services)
-            if resource.action is not Action.KEEP:
-                after = _state(resource, declared, predictions.after(resource), services)
-            is_owner_assumed = resource.address in predictions.with_assumed_owner
-            yield Transition(resource, declared, before, after, is_owner_assumed)
+def transitions(resources: Sequence[Predicted], catalog: Catalog) -> list[Transition]:
+    detached = {
+        catalog.key(arn) for each in resources if each.resource.is_removed for arn in each.before.owners
+    }
+    return [_transition(each, each.declared, detached, catalog) for each in resources if each.declared]
 
 
-def _state(
-    resource: ChangedResource, declared: Declared, values: dict[str, Any], services: Services
-) -> State:
-    arns = tuple(declared.arns(values, resource.near)) if values else ()
+def is_needed(says: Statement) -> bool:
+    """Is it something that its resource's users depend on, as a policy is, and not a use of its own?"""
+    return says.slot.startswith((GRANT, ACCESS))
+
+
+def _transition(
+    each: Predicted, declared: Declared, detached: Container[str], catalog: Catalog
+) -> Transition:
+    resource, setting = each.resource, declared.type.waits_if
+    before = _state(each.before, declared, catalog)
+    after = before if each.after is each.before else _state(each.after, declared, catalog)
+    wants = after.said if declared.is_attachment else _insisted_on(each, declared, detached, catalog)
+    return Transition(
+        resource,
+        declared,
+        before,
+        after,
+        waits=not setting or after.values.get(setting) is True,
+        wants=tuple(wants),
+        hidden_targets=tuple(_hidden_targets(resource, declared, before, after)),
+    )
+
+
+def _state(snapshot: Snapshot, declared: Declared, catalog: Catalog) -> State:
+    values = snapshot.values
+    arns = (snapshot.arn,) if snapshot.arn and not declared.is_attachment else snapshot.owners
     said: list[tuple[str, Exists | Gone | Set]] = []
     for arn in arns:
         if not declared.is_attachment:
@@ -85,4 +84,38 @@ def _state(
             said.append((arn, gone or Exists()))
         said += [(arn, says) for says in declared.slots(arn, values)]
         said += declared.versions(arn, values)
-    return State(values, arns, {(services.catalog.key(arn), says.slot): (arn, says) for arn, says in said})
+    return State(values, arns, {(catalog.key(arn), says.slot): (arn, says) for arn, says in said})
+
+
+def _insisted_on(
+    owner: Predicted, declared: Declared, detached: Container[str], catalog: Catalog
+) -> list[SlotKey]:
+    """A role's `managed_policy_arns` only echoes its attachments, unless the code sets it."""
+    arn, values = owner.after.arn, owner.after.values
+    if not arn or owner.resource.is_removed or catalog.key(arn) not in detached:
+        return []
+    code = owner.resource.expressions
+    written = {name: value for name, value in values.items() if name in code and _gives(code[name], value)}
+    return [(catalog.key(arn), says.slot) for says in declared.slots(arn, written) if is_needed(says)]
+
+
+def _gives(code: Expression, value: object) -> bool:
+    """A module's variable that is null leaves the attribute to the provider."""
+    text = str(value)
+    is_spelled = any(len(literal) >= _SHORTEST_NAME and literal in text for literal in code.literals)
+    return is_spelled or code.is_hidden or code.reads_data or bool(code.blocks)
+
+
+def _hidden_targets(
+    resource: ChangedResource, declared: Declared, before: State, after: State
+) -> Iterator[tuple[str, str]]:
+    """One unknown image makes all of `container_definitions` unknown, with a literal secret's ARN in it."""
+
+    def named_by(values: dict[str, Any]) -> set[str]:
+        return {ref.arn for arn in before.arns for says in declared.slots(arn, values) for ref in says.refs}
+
+    for name in resource.expressions or resource.after or ():
+        is_unknown, was = isinstance((resource.after or {}).get(name), Unknown), before.values.get(name)
+        if is_unknown and isinstance(was, str) and was.lstrip().startswith(("[", "{")):
+            inside = named_by(before.values) - named_by(before.values | {name: None})
+            yield from ((name, arn) for arn in sorted(inside - after.targets))

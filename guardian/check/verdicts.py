@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from itertools import pairwise
 
-from guardian.check.change import Action
-from guardian.check.steps import Effect, Step, Steps
+from msgspec.structs import replace
+
+from guardian.check.change import Action, texts
+from guardian.check.effects import Effect, Step
+from guardian.check.steps import Steps
 from guardian.engine.evaluation import Conclusion
 from guardian.graph.reach import Use
 from guardian.model.findings import Rule
+from guardian.model.kinds import last_segment
 from guardian.rules import SPECS
 from guardian.rules.episode import Episode, Standing
 
@@ -43,7 +48,8 @@ class CheckVerdict:
 
 def verdicts(conclusions: Iterable[Conclusion], steps: Steps) -> Iterator[CheckVerdict]:
     by_resource: dict[str, list[CheckVerdict]] = {}
-    for conclusion in conclusions:
+    for found in conclusions:
+        conclusion = _without_leavers(found, steps) if steps.inventory.undeclared else found
         cause = _cause(conclusion.episode, steps)
         if cause and (outcome := _outcome(conclusion, cause, steps)):
             by_resource.setdefault(conclusion.context.key, []).append(
@@ -51,6 +57,27 @@ def verdicts(conclusions: Iterable[Conclusion], steps: Steps) -> Iterator[CheckV
             )
     for same in by_resource.values():
         yield from _worth_saying(same)
+
+
+def _without_leavers(conclusion: Conclusion, steps: Steps) -> Conclusion:
+    """No effect moves a user of an undeclared type, so it is left out here where others really stay."""
+    episode = conclusion.episode
+    staying = tuple(use for use in episode.uses if not _leaves_unseen(use, steps))
+    is_mixed = any(use.end >= episode.end for use in staying)
+    return Conclusion(conclusion.context, replace(episode, uses=staying)) if is_mixed else conclusion
+
+
+def _leaves_unseen(use: Use, steps: Steps) -> bool:
+    """Is a link of its path held by an undeclared type, whose values name the next before and not after?"""
+    for holder, target in pairwise(use.path):
+        if each := steps.inventory.undeclared.get(steps.catalog.key(holder)):
+            if each.resource.action is Action.DELETE:
+                return True
+            left = set(texts(each.before.values)) - set(texts(each.after.values))
+            # A published version keeps the role that it had.
+            if steps.catalog.key(use.sufferer) == use.workload and left & {target, last_segment(target)}:
+                return True
+    return False
 
 
 def _cause(episode: Episode, steps: Steps) -> Effect | None:
@@ -61,6 +88,9 @@ def _cause(episode: Episode, steps: Steps) -> Effect | None:
 
 def _outcome(conclusion: Conclusion, cause: Effect, steps: Steps) -> Outcome | None:
     episode, context = conclusion.episode, conclusion.context
+    staying = [use for use in episode.uses if use.end >= episode.end]
+    if staying and steps.inventory.undeclared and all(_leaves_unseen(use, steps) for use in staying):
+        return None if cause.step is Step.DELETE_LAST else _while_moving(episode, cause, steps)
     if not episode.is_over(context.now):
         if episode.standing(context.now) is Standing.PENDING:
             return None
@@ -71,8 +101,12 @@ def _outcome(conclusion: Conclusion, cause: Effect, steps: Steps) -> Outcome | N
     if not SPECS[episode.rule].is_in_use or episode.is_doubtful:
         return None
     end = steps.effect_of(episode.closed)
-    if steps.comes_back(context.key) or (end and steps.catalog.key(end.arn) == context.key):
+    if steps.inventory.comes_back(context.key) or (end and steps.catalog.key(end.arn) == context.key):
         return Outcome.GAP
+    return _while_moving(episode, cause, steps)
+
+
+def _while_moving(episode: Episode, cause: Effect, steps: Steps) -> Outcome | None:
     movers = [use for use in episode.uses if not _is_torn_down(use, steps)]
     if not movers:
         return None
@@ -82,7 +116,7 @@ def _outcome(conclusion: Conclusion, cause: Effect, steps: Steps) -> Outcome | N
 
 
 def _is_torn_down(use: Use, steps: Steps) -> bool:
-    user = steps.removed.get(use.workload)
+    user = steps.inventory.removed.get(use.workload) or steps.inventory.undeclared.get(use.workload)
     return user is not None and user.resource.action is Action.DELETE
 
 

@@ -5,7 +5,6 @@ import hashlib
 from msgspec.structs import asdict, replace
 
 from guardian.check import advice
-from guardian.check.predictions import THE_NEXT
 from guardian.check.result import CheckFinding, When
 from guardian.check.steps import Steps
 from guardian.check.verdicts import CheckVerdict, Outcome
@@ -13,7 +12,7 @@ from guardian.engine.wording import describe
 from guardian.model.advice import Variant
 from guardian.model.facts import Gone
 from guardian.model.findings import Rule, Severity, Status
-from guardian.model.placeholders import spelled_out
+from guardian.model.placeholders import THE_NEXT, spelled_out
 from guardian.model.spelling import counted
 from guardian.rules.episode import Episode, Standing, sentence
 
@@ -50,7 +49,7 @@ def finding(verdict: CheckVerdict, steps: Steps) -> CheckFinding:
         impact="If the deploy stops or its update fails: " * is_passing + told.impact,
         fix=advice.in_code(verdict, steps) or told.fix,
     )
-    on_paths = (steps.created.get(steps.catalog.key(arn)) for path in told.paths for arn in path)
+    on_paths = (steps.inventory.created.get(steps.catalog.key(arn)) for path in told.paths for arn in path)
     [foretold] = spelled_out([foretold], [THE_NEXT, *(each.resource.address for each in on_paths if each)])
     when = When.IF_INTERRUPTED if is_passing else When.ALWAYS
     return CheckFinding(**asdict(foretold), address=verdict.cause.resource.address, when=when)

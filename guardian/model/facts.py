@@ -46,6 +46,8 @@ The value says in words which it is, and the document is the `ApiCall` that puts
 GRANT = "grant:"
 RELEASE = "release:"
 ROUTE = "route:"
+FOLLOWS = "follows:"
+"""A slot for each alias that its code ties to the newest version. A plan shows that, so it needs no habit."""
 RESERVE = "reserve:"
 TEARDOWN = "teardown:"
 """On an AWS session: a slow delete that it began."""

@@ -22,6 +22,11 @@ def placeholder(address: str) -> str:
     return f"{_MARKER}{digest:016}"
 
 
+THE_NEXT = "the next version"
+NEXT_VERSION = placeholder(THE_NEXT)
+"""One for all, since a `3` does not say whose version it is."""
+
+
 def is_placeholder(arn: str) -> bool:
     return _PLACEHOLDER.search(arn) is not None
 

@@ -1,8 +1,12 @@
 """A fix names the code that has to change, and can be pasted as it is."""
 
+import re
+
 import pytest
 
-from testkit.plans import CREATE_FIRST, UNKNOWN, Plan, arn, function, role
+from testkit.plans import CREATE_FIRST, UNKNOWN, Plan, arn, attachment, function, policy, role
+
+ATTACHMENT = "aws_iam_role_policy_attachment"
 
 
 @pytest.fixture
@@ -44,4 +48,62 @@ def test_a_service_that_ignores_its_new_task_definition_is_what_has_to_move(fix)
 def test_a_role_that_is_imported_and_deleted_under_its_old_address_is_to_be_forgotten(fix):
     plan = Plan().delete("aws_iam_role.old", role("app")).keep("aws_iam_role.new", role("app"))
     plan.keep("aws_lambda_function.api", function("api", "app"))
-    assert fix(plan).endswith("Stop managing aws_iam_role.old without deleting it.")
+    assert fix(plan).endswith("from = aws_iam_role.old\n    lifecycle { destroy = false }\n  }")
+
+
+def in_use(*policies, **more):
+    values = role("app", managed_policy_arns=list(map(policy, policies)))
+    plan = Plan().keep("aws_iam_role.app", values, **more)
+    return plan.keep("aws_lambda_function.api", function("api", "app"))
+
+
+def test_one_instance_cannot_be_named_in_a_removed_block(fix):
+    plan = in_use("a", "b").keep(f"{ATTACHMENT}.own", attachment("app", "b"))
+    plan.keep(f'{ATTACHMENT}.each["a"]', attachment("app", "a"))
+    plan.delete(f'{ATTACHMENT}.each["b"]', attachment("app", "b"))
+    assert fix(plan).endswith(f"\n  terraform state rm '{ATTACHMENT}.each[\"b\"]'")
+
+
+def test_a_list_that_shifts_moves_all_that_stays_onto_keys(fix):
+    plan = in_use("a", "b", "c").delete(f"{ATTACHMENT}.each[2]", attachment("app", "c"))
+    for index, (old, new) in enumerate(["ab", "bc"]):
+        plan.replace(f"{ATTACHMENT}.each[{index}]", attachment("app", old), {"policy_arn": policy(new)})
+    assert sorted(re.findall(r'from = \S+\[(\d)\]\n +to += \S+/(\w)"\]', fix(plan))) == [
+        ("1", "b"),
+        ("2", "c"),
+    ]
+
+
+def test_create_before_destroy_is_blamed_only_where_it_is_set(fix):
+    again = in_use("a", "b").replace(f"{ATTACHMENT}.a", attachment("app", "a"), order=CREATE_FIRST)
+    assert "Remove create_before_destroy" in fix(again)
+    handed_over = Plan().keep("aws_lambda_function.api", function("api", "app"))
+    before = role("app", managed_policy_arns=[policy("a"), policy("b")])
+    handed_over.update("aws_iam_role.app", before, {"managed_policy_arns": [policy("b")]})
+    handed_over.create(f"{ATTACHMENT}.a", attachment("app", "a"))
+    assert fix(handed_over).endswith("Keep it listed there too, or take that whole list out of the code.")
+
+
+@pytest.mark.parametrize(
+    ("written", "is_wanted"),
+    [(None, False), (["var.none"], False), (["local.policies"], True), (["data.aws_iam_policy.a.arn"], True)],
+)
+def test_managed_policy_arns_wants_a_policy_only_if_the_code_sets_it(verdicts, written, is_wanted):
+    plan = in_use("a", "b", written=written and {"managed_policy_arns": written})
+    plan.delete(f"{ATTACHMENT}.a", attachment("app", "a"))
+    assert verdicts(plan) == [f"stripped-in-use warning always {ATTACHMENT}.a"] * is_wanted
+
+
+@pytest.mark.parametrize(
+    ("written", "advice"),
+    [
+        (arn("iam", "role/app"), "by a reference and not a literal ARN"),
+        (["aws_iam_role.app.arn"], "Take role out of ignore_changes in aws_lambda_function.api"),
+        (["local.role"], "If the code does that already, look for an ignore_changes"),
+    ],
+)
+def test_a_literal_is_blamed_only_where_the_code_has_one(fix, written, advice):
+    plan = Plan().replace("aws_iam_role.app", role("app"), {"name": "v2"}, CREATE_FIRST)
+    assert advice in fix(
+        plan.keep("aws_lambda_function.api", function("api", "app"), written={"role": written})
+    )

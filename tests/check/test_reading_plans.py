@@ -67,7 +67,7 @@ def test_a_plan_is_read_from_standard_input(monkeypatch):
         (json.dumps(PLAN | {"resource_changes": [{"address": 1}]}), "not a plan as Terraform writes it"),
         ("[1, 2]", "is not a Terraform plan"),
         (b"\x89PNG\x00\xff", "is not a Terraform plan"),
-        ('{"a":' * 100_000, "not JSON that Terraform writes"),
+        ('{"a":' + "1" * 100_000, "not JSON that Terraform writes"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
 )
@@ -160,6 +160,13 @@ def test_an_unknown_value_names_the_instance_that_it_comes_from(tmp_path):
     policy = by_address(plan.write(tmp_path / "plan.json"))["aws_iam_role_policy.each[1]"]
     assert policy.after["role"] == Unknown("aws_iam_role.each[1]", "id")
     assert (policy.near.account, policy.near.region) == ("111122223333", "eu-west-1")
+
+
+def test_drift_is_read_without_an_address_as_terraform_1_0_0_writes_it(tmp_path):
+    plan = Plan().create('module.a.aws_iam_role.b["c"]', {"name": "orders"})
+    parts = {"module_address": "module.a", "type": "aws_iam_role", "name": "b", "index": "c"}
+    plan.document["resource_drift"] = [parts | {"change": {"actions": ["delete"], "before": ROLE}}]
+    assert [each.before for each in load(plan.write(tmp_path / "plan.json")).resources] == [ROLE]
 
 
 def test_no_value_is_in_the_repr_of_a_change():

@@ -24,6 +24,11 @@ def test_a_sample_gives_its_verdict(check, name):
     ("name", "verdict", "advice"),
     [
         ("attachment-renamed", "critical always", "to   = aws_iam_role_policy_attachment.read"),
+        ("attachment-becomes-managed-policy-arns", "always", "from = aws_iam_role_policy_attachment.queue"),
+        ("policy-list-shifts", "always", '.archiver["arn:aws:iam::aws:policy/AmazonSQSFullAccess"]'),
+        ("service-ignores-task-definition", "critical always", "Take task_definition out of ignore_changes"),
+        ("target-in-another-account", "warning always", "Move aws_cloudwatch_event_target.hub off it"),
+        ("two-attachments-renamed", "critical always", "attachment.files\n  }\n  moved {"),
         ("config-deleted-first", "warning always", CREATE_FIRST),
         ("config-replaced-under-its-name", "warning always", "a new name, with create_before_destroy"),
         ("first-publish-with-concurrency", "always", "Upgrade it"),

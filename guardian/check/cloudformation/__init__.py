@@ -12,7 +12,7 @@ from guardian.check.cloudformation.comparison import Comparison, Family
 from guardian.check.cloudformation.deployed import Stacks
 from guardian.check.cloudformation.limits import Budget
 from guardian.check.cloudformation.transforms import Unexpanded
-from guardian.check.run import AwsFactory
+from guardian.check.harms import AwsFactory
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.services.declare.tools import Declared

@@ -22,12 +22,14 @@ def load(
 
     A saved plan is shown by `program`, run in `directory`. Both are worked out if they are not given.
     """
-    raw = files.read_bytes(path) if raw is None else raw
+    raw = files.read_bytes(path, document.LARGEST + 1) if raw is None else raw
+    document.refuse_if_too_large(len(raw), files.name_of(path))
     directory = directory or saved.working_directory(path)
     contents = saved.Contents()
     if saved.is_saved_plan(raw):
         contents = saved.contents(raw)
         raw = saved.show(path, program or saved.program_for(contents, environ), directory, environ)
+        document.refuse_if_too_large(len(raw), files.name_of(path))
     plan = document.parse(files.as_text(raw), files.name_of(path))
     version = versions.locked(contents.lock) or versions.required(plan) or versions.installed(directory)
     return change_of(plan, version, contents.created_first)

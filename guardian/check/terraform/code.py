@@ -1,15 +1,18 @@
 """Follows the references in a plan's `configuration` through variables and outputs. They stop at locals."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from guardian.check.change import Expression
+from guardian.check.chains import Chained
 from guardian.check.terraform.document import Block, Module, Plan
+from guardian.services.declare.quirks import Expression
 
 _KEY = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]')
-_NOT_RESOURCES = ("count", "data", "path", "self", "terraform")
+_NOT_RESOURCES = ("count", "path", "self", "terraform")
+_MOST_INPUTS = 1000
+"""An expression of more counts as hidden, so that a large variable is not copied to each of its users."""
 
 
 def split(address: str) -> tuple[str, tuple[str, ...]]:
@@ -23,6 +26,11 @@ class Input(NamedTuple):
     block: str | None = None
     attribute: str | None = None
     literal: str | None = None
+
+
+DATA = Input(attribute="data")
+"""Any data source."""
+_HIDDEN = frozenset([Input()])
 
 
 class _Scope(NamedTuple):
@@ -43,7 +51,7 @@ class Code:
         # A block can have thousands of instances, and a module's variable is reached from each of its blocks.
         self.inputs = cache(self._inputs)
         self.expressions = cache(self._expressions)
-        self._named = cache(self._follow_name)
+        self._named = Chained(self._follow_name, frozenset[Input]())
 
     def provider(self, block: str) -> str | None:
         """None for a block that has left the code."""
@@ -53,60 +61,83 @@ class Code:
         """The literals that a setting of a provider is made of."""
         block = self._providers.get(provider, Block())
         scope = self._scopes.get(f"{block.module_address}.", self._scopes[""])
-        return {
-            each.literal for each in self._follow(block.expressions.get(name), scope, block) if each.literal
-        }
+        return {each.literal for each in self._follow(block.expressions.get(name), scope) if each.literal}
 
     def _inputs(self, block: str) -> dict[str, frozenset[Input]]:
         scope, found = self._blocks.get(block, (self._scopes[""], Block()))
-        return {name: frozenset(self._follow(each, scope, found)) for name, each in found.expressions.items()}
+        # A function's call without references, such as `jsonencode({...})`, is shown as `{}`.
+        return {
+            name: _HIDDEN if each == {} else self._follow(each, scope, found.address)
+            for name, each in found.expressions.items()
+        }
 
     def _expressions(self, block: str) -> dict[str, Expression]:
         return {
             name: Expression(
                 frozenset(each.block for each in inputs if each.block),
                 frozenset(each.literal for each in inputs if each.literal),
-                is_hidden=inputs == {Input()},
+                is_hidden=inputs - {DATA} == _HIDDEN,
+                reads_data=DATA in inputs,
             )
             for name, inputs in self.inputs(block).items()
         }
 
-    def _follow(self, expression: Any, scope: _Scope, owner: Block) -> Iterator[Input]:
-        if isinstance(expression, list):
-            yield from (each for item in expression for each in self._follow(item, scope, owner))
-        elif not isinstance(expression, dict):
-            return
-        elif "constant_value" in expression:
-            yield from _literals(expression["constant_value"])
-        elif isinstance(expression.get("references"), list):
-            names = [_KEY.sub("", str(name)) for name in expression["references"]]
-            # Terraform lists `a.b.arn`, and then `a.b` as well.
-            for name in (name for name in names if not any(other.startswith(f"{name}.") for other in names)):
-                if name.startswith("each."):
-                    yield from self._follow(owner.for_each_expression, scope, Block())
-                else:
-                    yield from self._named(scope.prefix, name)
-        else:
-            yield from self._follow(list(expression.values()), scope, owner)
+    def _follow(self, expression: Any, scope: _Scope, owner: str = "") -> frozenset[Input]:
+        """`owner` is the resource or the module call whose `for_each` gives `each` its meaning."""
+        literals: list[Input] = []
+        names: set[str] = set()
+        parts = [expression]
+        for part in parts:
+            if isinstance(part, list):
+                parts += part
+            elif isinstance(part, dict) and "constant_value" in part:
+                literals += _literals(part["constant_value"])
+            elif isinstance(part, dict) and isinstance(part.get("references"), list):
+                names |= _longest(part["references"])
+            elif isinstance(part, dict):
+                parts += part.values()
+        names = {f"each.{owner}" if name.startswith("each.") else name for name in names}
+        return _joined([literals, *(self._named((scope.prefix, name)) for name in sorted(names))])
 
-    def _follow_name(self, prefix: str, name: str) -> frozenset[Input]:
+    def _follow_name(self, key: tuple[str, str]) -> frozenset[Input]:
+        prefix, name = key
         scope = self._scopes[prefix]
         head, second, third, *_ = *name.split("."), "", ""
         if head == "var":
-            return frozenset(self._variable(scope, second))
+            return self._variable(scope, second)
+        if head == "each":
+            _, resource = self._blocks.get(f"{prefix}{second}.{third}", (scope, Block()))
+            owner = scope.module.module_calls.get(third, Block()) if second == "module" else resource
+            return self._follow(owner.for_each_expression, scope)
         if head == "module" and (child := self._scopes.get(f"{prefix}module.{second}.")):
             output = child.module.outputs.get(third)
-            return frozenset(self._follow(output.expression, child, output) if output else [Input()])
+            return self._follow(output.expression, child) if output else _HIDDEN
         if head in _NOT_RESOURCES:
             return frozenset()
-        return frozenset([Input() if head == "local" else Input(f"{prefix}{head}.{second}", third or None)])
+        if head == "local":
+            return _HIDDEN
+        return frozenset([DATA if head == "data" else Input(f"{prefix}{head}.{second}", third or None)])
 
-    def _variable(self, scope: _Scope, name: str) -> Iterator[Input]:
+    def _variable(self, scope: _Scope, name: str) -> frozenset[Input]:
         if scope.call is None or scope.parent is None:
-            return _literals(self._variables.get(name, {}).get("value"))
+            return _joined([_literals(self._variables.get(name, {}).get("value"))])
         if name in scope.call.expressions:
-            return self._follow(scope.call.expressions[name], scope.parent, scope.call)
-        return _literals(scope.module.variables.get(name, {}).get("default"))
+            call = scope.prefix.removeprefix(scope.parent.prefix).rstrip(".")
+            return self._follow(scope.call.expressions[name], scope.parent, call)
+        return _joined([_literals(scope.module.variables.get(name, {}).get("default"))])
+
+
+def _longest(references: list[Any]) -> set[str]:
+    """Terraform lists `a.b.arn`, and then `a.b` as well."""
+    names = {_KEY.sub("", str(name)) for name in references}
+    return names - {name.rpartition(".")[0] for name in names}
+
+
+def _joined(groups: Iterable[Iterable[Input]]) -> frozenset[Input]:
+    inputs = frozenset[Input]().union(*groups)
+    if len(inputs) > _MOST_INPUTS:
+        inputs = _HIDDEN.union(each for each in inputs if each.literal is None)
+    return inputs if len(inputs) <= _MOST_INPUTS else _HIDDEN
 
 
 def _scopes(scope: _Scope) -> Iterator[_Scope]:

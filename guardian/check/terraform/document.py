@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -10,11 +11,17 @@ from msgspec import Struct
 
 from guardian.model.errors import GuardianError
 
+LARGEST = 256 * 2**20
+"""In bytes. A plan of 5,000 resources takes about 15 MB."""
+DEEPEST = 128
+"""Levels of JSON. A module inside a module takes three, and a WAF rule about twenty."""
+
 _REMEDY = "Run `terraform plan -out=tfplan`, then pass tfplan or the output of `terraform show -json tfplan`."
 # Terragrunt puts a time and a name before each line. The `::debug::` copy of setup-terraform is not one.
-_OPENING = re.compile(r'^(?:\s*|(?!::)[^{\n]*(?=\{"format_version"))(\{\s*(?:"|\Z))', re.MULTILINE)
+_OPENING = re.compile(r'^(?:[^\S\n]*|(?!::)[^{\n]*(?=\{"format_version"))(\{\s*(?:"|\Z))', re.MULTILINE)
+_NESTED = frozenset({dict, list})
 _TEMPLATE = re.compile(r"""\bType["']?\s*:\s*["']?AWS::""")
-_PLAIN_PLAN = re.compile(r"will perform the following actions|No changes\.|Plan: .*\d+ to add")
+_PLAIN_PLAN = re.compile(r"will perform the following actions|No changes\.|Plan: .{0,80} to add")
 
 
 class Diff(Struct, frozen=True):
@@ -35,6 +42,22 @@ class PlannedInstance(Instance, frozen=True, kw_only=True):
     change: Diff
     deposed: str | None = None
     previous_address: str | None = None
+
+
+class DriftedInstance(Struct, frozen=True, kw_only=True):
+    change: Diff
+    address: str | None = None
+    """Terraform 1.0.0 gives only its parts."""
+    module_address: str = ""
+    type: str = ""
+    name: str = ""
+    index: int | str | None = None
+
+    @property
+    def whole_address(self) -> str:
+        block = ".".join(filter(None, (self.module_address, self.type, self.name)))
+        key = "" if self.index is None else f"[{json.dumps(self.index, ensure_ascii=False)}]"
+        return self.address or block + key
 
 
 class StoredInstance(Instance, frozen=True, kw_only=True):
@@ -89,11 +112,16 @@ class _Configuration(Struct, frozen=True):
 
 class Plan(Struct, frozen=True):
     resource_changes: tuple[PlannedInstance, ...] | None = None
-    resource_drift: tuple[PlannedInstance, ...] | None = None
+    resource_drift: tuple[DriftedInstance, ...] | None = None
     prior_state: _State | None = None
     configuration: _Configuration = msgspec.field(default_factory=_Configuration)
     variables: dict[str, dict[str, Any]] | None = None
     complete: bool = True
+
+
+def refuse_if_too_large(size: int, name: str) -> None:
+    if size > LARGEST:
+        raise GuardianError(f"{name} is larger than the limit of {LARGEST // 2**20} MB for a plan.")
 
 
 def parse(text: str, name: str) -> Plan:
@@ -122,10 +150,23 @@ def parse(text: str, name: str) -> Plan:
             f"{name} is an errored plan, so it lacks some of the changes. "
             "Mend the error that `terraform plan -out=tfplan` reports, and plan again."
         )
+    if _is_too_deep([plan.get(part) for part in Plan.__struct_fields__]):
+        raise _too_deep(name)
     try:
         return msgspec.convert(plan, Plan)
     except msgspec.ValidationError as error:
         raise GuardianError(f"{name} is not a plan as Terraform writes it: {error}. {_REMEDY}") from None
+
+
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(DEEPEST - 1):
+        inside = [each.values() if type(each) is dict else each for each in level if type(each) in _NESTED]
+        level = list(filter(None, chain.from_iterable(inside)))
+    return any(type(each) in _NESTED for each in level)
+
+
+def _too_deep(name: str) -> GuardianError:
+    return GuardianError(f"{name} has values or modules nested deeper than the limit of {DEEPEST} levels.")
 
 
 def _objects(text: str, name: str) -> Iterator[dict[str, Any]]:
@@ -139,7 +180,9 @@ def _objects(text: str, name: str) -> Iterator[dict[str, Any]]:
             raise GuardianError(
                 f"{name} is cut short or damaged: its JSON breaks at {where}. {_REMEDY}"
             ) from None
-        except (RecursionError, ValueError):
+        except RecursionError:
+            raise _too_deep(name) from None
+        except ValueError:
             raise GuardianError(f"{name} is not JSON that Terraform writes. {_REMEDY}") from None
         yield found
 

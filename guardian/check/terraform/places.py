@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from guardian.check.change import Values
+from guardian.check.identity import own_arn
 from guardian.check.terraform.code import Code
-from guardian.model.arns import Arn, is_arn, partition_of
+from guardian.model.arns import Arn, partition_of
 
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")
 _ACCOUNT = re.compile(r"\d{12}")
@@ -24,14 +25,15 @@ class Places:
         self._seen: dict[tuple[str, str | None], Counter[str]] = {}
         self._found: dict[str, tuple[str, str]] = {}
         for block, values in stored:
-            for part, value in zip(("region", "account"), _own(values), strict=True):
+            for part, value in zip(("region", "account"), self._own(block, values), strict=True):
                 for group in (block, code.provider(block), _ANYWHERE) if value else ():
                     self._seen.setdefault((part, group), Counter())[value] += 1
 
     def near(self, block: str, values: Values) -> Arn:
         if block not in self._found:
             self._found[block] = next(self._regions(block), ""), next(self._accounts(block), "")
-        region, account = (own or usual for own, usual in zip(_own(values), self._found[block], strict=True))
+        own, usual = self._own(block, values), self._found[block]
+        region, account = own[0] or usual[0], own[1] or usual[1]
         return Arn(partition_of(region), "", region, account, "")
 
     def _regions(self, block: str) -> Iterator[str]:
@@ -55,10 +57,9 @@ class Places:
         counts = (self._seen.get((part, group)) for group in groups)
         return (each.most_common(1)[0][0] for each in counts if each)
 
-
-def _own(values: Values) -> tuple[str, str]:
-    """An ECS service has had its ARN only as its `id`."""
-    arn, region = values.get("arn") or values.get("id"), values.get("region")
-    own = Arn.parse(arn) if isinstance(arn, str) and is_arn(arn) else Arn("", "", "", "", "")
-    given = region if isinstance(region, str) and _REGION.fullmatch(region) else ""
-    return own.region or given, own.account if _ACCOUNT.fullmatch(own.account) else ""
+    def _own(self, block: str, values: Values) -> tuple[str, str]:
+        type = block.rpartition(".")[0].rpartition(".")[2]
+        arn, region = own_arn(type, values, self._code.expressions(block)), values.get("region")
+        own = Arn.parse(arn) if arn else Arn("", "", "", "", "")
+        given = region if isinstance(region, str) and _REGION.fullmatch(region) else ""
+        return own.region or given, own.account if _ACCOUNT.fullmatch(own.account) else ""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from guardian.check.change import Action, Change, ChangedResource, NotChecked, Unknown
-from guardian.check.terraform.code import Code, split
+from guardian.check.terraform.code import DATA, Code, split
 from guardian.check.terraform.document import Diff, Plan, PlannedInstance, StoredInstance
 from guardian.check.terraform.places import Places
 
@@ -69,7 +69,7 @@ class _Reader:
             self._code, ((split(address)[0], values) for address, values in known), depends_on
         )
         drift = plan.resource_drift or ()
-        self._vanished = {d.address: d.change.before for d in drift if d.change.actions == ("delete",)}
+        self._vanished = {d.whole_address: d.change.before for d in drift if d.change.actions == ("delete",)}
         self._addresses: dict[str, dict[tuple[str, ...], str]] = {}
         for each in instances:
             block, keys = split(each.address)
@@ -118,7 +118,7 @@ class _Reader:
 
     def _source(self, block: str, keys: tuple[str, ...], name: str) -> Unknown:
         """Names a source only where the attribute is made of one resource's, and of nothing else."""
-        inputs = self._code.inputs(block).get(name, ())
+        inputs = self._code.inputs(block).get(name, frozenset()) - {DATA}
         if len(inputs) != 1:
             return Unknown()
         [only] = inputs

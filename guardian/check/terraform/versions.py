@@ -8,8 +8,8 @@ from guardian.check.terraform.document import Plan
 
 LOCK_FILE = ".terraform.lock.hcl"
 
-_LOCKED = re.compile(r'provider "[^"]*/aws" \{\s*version\s*=\s*"(\d+)\.(\d+)')
-_ONE_MINOR = re.compile(r"(?:^|,)\s*(?:=|~>)?\s*(\d+)\.(\d+)\.\d+")
+_LOCKED = re.compile(r'provider "[^"]*/aws" \{\s*version\s*=\s*"(\d{1,4})\.(\d{1,4})')
+_ONE_MINOR = re.compile(r"(?:^|,)\s*(?:(?:=|~>)\s*)?(\d{1,4})\.(\d{1,4})\.\d")
 
 
 def locked(lock: str) -> tuple[int, ...] | None:

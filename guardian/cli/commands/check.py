@@ -14,7 +14,7 @@ from guardian.aws.read_role import checked_read_role, reader_for
 from guardian.check import markdown, run, terraform
 from guardian.check.allow import Allowances
 from guardian.check.change import Change
-from guardian.check.run import AwsFactory
+from guardian.check.harms import AwsFactory
 from guardian.cli import checks, output
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOn

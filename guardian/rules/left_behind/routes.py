@@ -9,15 +9,12 @@ from typing import NamedTuple
 from guardian.graph.slot import Slot, SlotValue
 from guardian.graph.spans import runs
 from guardian.model.advice import Variant
-from guardian.model.facts import ROUTE, Fact
+from guardian.model.facts import FOLLOWS, ROUTE, Fact
 from guardian.model.findings import Rule
 from guardian.model.kinds import last_segment
 from guardian.model.times import NEVER
 from guardian.rules.episode import Episode, RuleContext, sentence
 from guardian.rules.left_behind.releases import TIME_TO_FOLLOW, Published, Releases
-
-FOLLOWS = "follows:"
-"""A slot for each alias that its code ties to the newest version. A plan shows that, so it needs no habit."""
 
 
 class _Expectation(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from guardian.model.facts import Exists, Gone, Set
+from guardian.services.declare.quirks import Plan, Planned, Quirk
 
 Slots = Callable[[str, dict[str, Any]], Iterable[Set]]
 """From a resource's ARN and a tool's values, the slots that these fill."""
@@ -39,6 +40,8 @@ class Type:
     """The setting without which the tool does not wait for its rollout to end."""
     needs_old_target: bool = False
     """AWS rejects its update once its present target is deleted, as it does for an endpoint's config."""
+    quirks: Callable[[Planned, Plan], Iterable[Quirk]] | None = None
+    """What the provider does to it during an apply, and the plan does not show."""
 
 
 @dataclass(frozen=True)

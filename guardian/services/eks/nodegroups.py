@@ -20,6 +20,7 @@ from guardian.services.declare import Get, Reference, Resource, Says, Type
 from guardian.services.ec2.shapes import USED_BY_GROUPS
 from guardian.services.eks import advice, api, shapes, versions
 from guardian.services.eks.clusters import CLUSTER, nodegroups_of
+from guardian.services.eks.quirks import release_sent
 from guardian.services.eks.versions import names_kubernetes, release_parameter
 from guardian.services.iam import ROLE
 from guardian.services.reads import moment
@@ -189,7 +190,7 @@ NODEGROUP: Resource = Resource(
     uses=USED_BY_GROUPS,
     advise=advice.for_nodegroup,
     types=(
-        Type("aws_eks_node_group", slots=_settings),
+        Type("aws_eks_node_group", slots=_settings, quirks=release_sent),
         Type(
             "AWS::EKS::Nodegroup",
             create_only="AmiType CapacityType ClusterName DiskSize InstanceTypes NodeRole NodegroupName "

@@ -8,7 +8,9 @@ from guardian.model.calls import Call
 from guardian.model.facts import Gone, Implied, Statement
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
+from guardian.services import paths
 from guardian.services.declare import Get, Reference, Resource, Type
+from guardian.services.declare.quirks import Plan, Planned, Quirk
 from guardian.services.declare.slots import filled
 from guardian.services.iam import roles
 from guardian.services.iam.arns import on_its_path
@@ -33,6 +35,16 @@ def _remove_role(call: Call, profile: str) -> Iterator[Statement]:
 
 def _if_empty(values: dict[str, Any]) -> Gone | None:
     return None if values.get("role") or values.get("roles") else _EMPTIED
+
+
+def _left_empty(profile: Planned, plan: Plan) -> Iterator[Quirk]:
+    """The provider takes a role out of its instance profiles to delete it, and nothing puts it back."""
+    name = paths.text(profile.before, "Role|Roles[]")
+    if profile.action in ("keep", "update") and name and name == paths.text(profile.after, "Role|Roles[]"):
+        arn = Arn.parse(profile.arn).sibling(f"role/{name}")
+        if plan.is_removed(arn) and (role := plan.resource(arn)):
+            rename = f"Give {role.address} a new name and create_before_destroy"
+            yield Quirk(_EMPTIED, f"{rename}, or replace {profile.address} along with it")
 
 
 def _read(aws: Aws, arn: str, _: Hints) -> Reading:
@@ -60,7 +72,13 @@ PROFILE: Resource = Resource(
     read=_read,
     references=(Reference("RoleName|Role|Roles[]|Roles.Arn", roles.ROLE, value=roles.key),),
     types=(
-        Type("aws_iam_instance_profile", between_calls=_EMPTIED, out_of_use=_if_empty, in_full=on_its_path),
+        Type(
+            "aws_iam_instance_profile",
+            between_calls=_EMPTIED,
+            out_of_use=_if_empty,
+            in_full=on_its_path,
+            quirks=_left_empty,
+        ),
         Type("AWS::IAM::InstanceProfile", create_only="InstanceProfileName Path", between_calls=_EMPTIED),
     ),
 )

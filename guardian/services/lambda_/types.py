@@ -11,7 +11,7 @@ from guardian.model.kinds import last_segment
 from guardian.services import fields, paths
 from guardian.services.declare import Attachment, Type
 from guardian.services.declare.slots import filled
-from guardian.services.lambda_ import permissions
+from guardian.services.lambda_ import permissions, quirks
 from guardian.services.lambda_.shapes import (
     CONFIG,
     KEY,
@@ -79,8 +79,15 @@ def _permission(function: str, values: dict[str, Any]) -> Iterator[Set]:
 
 OF_A_FUNCTION = (
     Type("aws_lambda_function", slots=_runs_with, versions=_published),
-    Attachment("aws_lambda_alias", "FunctionName", slots=_alias, versions=_alias_itself),
-    Attachment("aws_lambda_provisioned_concurrency_config", "FunctionName", slots=_concurrency),
+    Attachment(
+        "aws_lambda_alias", "FunctionName", slots=_alias, versions=_alias_itself, quirks=quirks.of_alias
+    ),
+    Attachment(
+        "aws_lambda_provisioned_concurrency_config",
+        "FunctionName",
+        quirks=quirks.of_concurrency,
+        slots=_concurrency,
+    ),
     Attachment("aws_lambda_function_event_invoke_config", "FunctionName", slots=_destination),
     Attachment(
         "AWS::Lambda::EventInvokeConfig",
