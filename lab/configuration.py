@@ -1,4 +1,4 @@
-"""The changes in lab/changes, as the modules of one configuration: one apply then tries them all."""
+"""Changes, one a file, as the modules of one configuration: one apply then tries them all."""
 
 import json
 import shutil
@@ -10,13 +10,18 @@ _CHANGES = Path(__file__).with_name("changes")
 NAMES = sorted(path.stem for path in _CHANGES.glob("*.tf"))
 
 
-def write(directory, names):
+def changes(names):
+    return [_CHANGES / f"{name}.tf" for name in names]
+
+
+def write(directory, files):
     """The variable `v` is 1 before the changes, and 2 after them."""
     shutil.rmtree(directory, ignore_errors=True)
     shutil.copytree(_CHANGES / "modules", directory / "modules")
-    for name in names:
+    names = [path.stem for path in files]
+    for name, path in zip(names, files, strict=True):
         (directory / name).mkdir()
-        shutil.copy(_CHANGES / f"{name}.tf", directory / name)
+        shutil.copy(path, directory / name)
         shutil.copy(_CHANGES / "modules" / "shared.tf", directory / name)
     for module in {path.parent for path in directory.rglob("*.tf")}:
         shutil.copy(STACKS / "common.tf", module)

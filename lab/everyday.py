@@ -47,7 +47,8 @@ def with_opentofu(lab):
 
 
 def _before(lab, names, provider="6.46.0", program=TERRAFORM):
-    stack = lab.deployed(configuration.write(lab.directory / "changes", names), provider, program=program)
+    source = configuration.write(lab.directory / "changes", configuration.changes(names))
+    stack = lab.deployed(source, provider, program=program)
     lab.account.install_stack()
     for name in ("ecs-role-renamed", "ecs-target-group-renamed"):
         lab.shim.ecs.next_update(name, seconds=_LONGER)

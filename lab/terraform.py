@@ -57,12 +57,15 @@ class Stack:
         shutil.copytree(source, directory)
         for name in ("common.tf", "provider.tf"):
             shutil.copy(STACKS / name, directory)
-        aws = {"source": "hashicorp/aws", "version": provider}
-        self._write("versions.tf.json", {"terraform": {"required_providers": {"aws": aws}}})
         for name in ("code", "v1", "v2"):
             with zipfile.ZipFile(directory / f"{name}.zip", "w") as archive:
                 archive.writestr("index.py", f"def handler(event, context): return {name!r}")
-        run = self._run([program, "init", "-no-color"])
+        self.use_provider(provider)
+
+    def use_provider(self, version):
+        aws = {"source": "hashicorp/aws", "version": version}
+        self._write("versions.tf.json", {"terraform": {"required_providers": {"aws": aws}}})
+        run = self.terraform("init", "-upgrade", "-no-color")
         run.expect(run.status == 0, "init works")
 
     def create_before_destroy(self, *addresses):
@@ -88,6 +91,9 @@ class Stack:
 
     def apply_plan(self, *, gate=None):
         return self._tool(gate, "apply", _PLAN)
+
+    def terraform(self, *arguments):
+        return self._run([self._program, *arguments])
 
     def check(self, *options):
         """What `guardian check --format json` says of the saved plan."""
