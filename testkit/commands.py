@@ -44,7 +44,10 @@ def as_call(line):
     members = {_RENAMED.get((service, flag), flag): member for flag, member in members.items()}
     params = {}
     for flag, values in _options(words):
-        if flag != "region":
+        assert not any(each.startswith(("file://", "fileb://")) for each in values), f"loads a file: {line}"
+        if flag == "cli-input-json":
+            params |= json.loads(values[0])
+        elif flag != "region":
             member = members[flag if flag in members or values else flag.removeprefix("no-")]
             params[member] = _value(shape.members[member], values) if values else flag in members
     validate_parameters(_without_placeholders(params), shape)
@@ -75,6 +78,7 @@ def _value(shape, words):
         return [_value(shape.member, [each]) for each in words]
     assert len(words) == 1, words
     if shape.type_name in ("structure", "map"):
+        assert "@=" not in word, f"loads a file: {word}"
         pairs = dict(pair.split("=", 1) for pair in word.split(","))
         if shape.type_name == "map":
             assert all(key in (shape.key.enum or pairs) for key in pairs), word

@@ -97,6 +97,8 @@ def capped(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
 
 
 def _advice(context: RuleContext, episode: Episode) -> list[Advice]:
+    if episode.advice:
+        return [episode.advice]
     if advise := SPECS[episode.rule].advise:
         return [advise(episode)]
     if episode.variant is Variant.CACHED:

@@ -1,9 +1,13 @@
-"""Puts one resource's facts in order. Events of one second take the safest order that could have happened."""
+"""Puts one resource's facts in order.
 
-from collections.abc import Iterable, Iterator
+Events of one second take the order that a later read shows, or else the safest that could have happened.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 
+from guardian.graph.ties import shown_last, ties_in
 from guardian.model.facts import GRANT, Cleared, Exists, Fact, Gone, Implied, Seen, Set, UpdateStarted
 
 # A replacement in one second runs: detach, delete, create, attach.
@@ -52,13 +56,19 @@ class _Before:
         return not self.filled.get(slot, not is_known)
 
 
-def in_order(facts: Iterable[Fact], *, is_workload: bool) -> Iterator[Fact]:
-    before = _Before()
+def in_order(facts: Iterable[Fact], *, is_workload: bool, last: Collection[str] = ()) -> Iterator[Fact]:
+    """`last` has the ids of the facts that are to end their second, whatever would be safest."""
+    before, taken = _Before(), 0
     by_time = sorted(facts, key=lambda fact: (fact.at, fact.is_read, fact.source.id, fact.says.slot))
     for _, group in groupby(by_time, key=lambda fact: (fact.at, fact.is_read and fact.source.id)):
         tied = list(group)
+        taken += len(tied)
         if len(tied) > 1:
             tied = _safest(tied, before, is_workload)
+            for tie in ties_in(tied):
+                chosen = next((fact for fact in tie if fact.id in last), None)
+                if chosen := chosen or shown_last(tie, islice(by_time, taken, None)):
+                    tied.append(tied.pop(tied.index(chosen)))
         for fact in tied:
             before.note(fact)
             yield fact
@@ -66,7 +76,10 @@ def in_order(facts: Iterable[Fact], *, is_workload: bool) -> Iterator[Fact]:
 
 def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
     if all(isinstance(fact.says, (Exists, Set)) for fact in tied):  # Most ties are the facts of one create.
-        return sorted(tied, key=lambda fact: (isinstance(fact.says, Set), _newness(fact)))
+        creates = {fact.source.id for fact in tied if isinstance(fact.says, Exists)}
+        return sorted(
+            tied, key=lambda fact: (isinstance(fact.says, Set), fact.source.id not in creates, _newness(fact))
+        )
     is_created = any(isinstance(fact.says, Exists) for fact in tied)
     is_deleted = any(isinstance(fact.says, Gone) and not fact.says.implied for fact in tied)
     # Only what exists can be deleted, and only what does not can be created. Where that is unknown,

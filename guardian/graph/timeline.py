@@ -1,7 +1,7 @@
 """One resource's facts, folded into its incarnations, its absences and its slots."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -12,6 +12,7 @@ from guardian.graph.freshness import CLOCK_SLACK, stale_reads
 from guardian.graph.order import in_order
 from guardian.graph.slot import Link, Slot, SlotValue
 from guardian.graph.spans import Span, SpanIndex, overlap, union, without
+from guardian.graph.ties import Tie, unsettled
 from guardian.model.facts import (
     EXPIRES,
     PAUSED,
@@ -98,13 +99,13 @@ class Absence:
 
 
 class Timeline:
-    def __init__(self, key: str, facts: Sequence[Fact], catalog: Catalog) -> None:
+    def __init__(self, key: str, facts: Sequence[Fact], catalog: Catalog, last: Collection[str] = ()) -> None:
         self.key = key
         self.kind = catalog.kind(key)
         self._key_of = catalog.key
         stale = stale_reads(facts)
         believed = [fact for fact in facts if fact.source.id not in stale] if stale else facts
-        self.facts = list(in_order(believed, is_workload=self.kind.workload))
+        self.facts = list(in_order(believed, is_workload=self.kind.workload, last=last))
         self.incarnations: list[Incarnation] = []
         self.absences: list[Absence] = []
         self.slots: dict[str, Slot] = {}
@@ -126,6 +127,11 @@ class Timeline:
     @property
     def absence(self) -> Absence | None:
         return self.absences[-1] if self.absences and self.absences[-1].end == NEVER else None
+
+    @cached_property
+    def ties(self) -> list[Tie]:
+        """Those that only a read can settle."""
+        return list(unsettled(self.facts))
 
     @cached_property
     def _followed(self) -> set[str]:

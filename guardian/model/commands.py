@@ -16,6 +16,8 @@ from guardian.model.arns import Arn
 Option = str | int | bool | Mapping[str, Any] | list[Any] | None
 """True is a bare flag, None is left out, and a mapping or a list is written as JSON."""
 
+_LOWER_CAMEL = ("ecr", "ecs", "eks", "logs")
+"""The services whose parameters start in lower case."""
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _AMENDING = {"RegisterScalableTarget": {"MinCapacity", "MaxCapacity"}}
 """The calls that change only what they name, each with what it needs to make the thing anew."""
@@ -60,7 +62,30 @@ def command(service: str, operation: str, about: str, /, **options: Option) -> s
 
 
 def command_in(region: str, service: str, operation: str, /, **options: Option) -> str:
-    return shlex.join(["aws", service, *operation.split(), *_flags({"region": region or None, **options})])
+    flags: dict[str, Option] = {"region": region or None}
+    literal = {}
+    for name, value in options.items():
+        if not (isinstance(value, str) and _would_be_loaded(name, value)):
+            flags[name] = value
+        elif name.endswith("s"):  # A list, such as `--ids`.
+            flags[name] = [value]
+        else:
+            literal[_member(service, name)] = value
+    return shlex.join(
+        ["aws", service, *operation.split(), *_flags(flags | {"cli_input_json": literal or None})]
+    )
+
+
+def _would_be_loaded(name: str, value: str) -> bool:
+    """The CLI sends a file in place of `file://PATH`, however it is quoted, and its version 1 fetches a URL.
+    Inside JSON both are only text, and so is a line break, which would split a fix's line."""
+    is_fetched = value.startswith(("http://", "https://")) and not name.endswith("url")
+    return value.startswith(("file://", "fileb://")) or is_fetched or not value.isprintable()
+
+
+def _member(service: str, option: str) -> str:
+    name = "".join(word.capitalize() for word in re.split("[-_]", option))
+    return name[0].lower() + name[1:] if service in _LOWER_CAMEL else name
 
 
 def guardian_command(*words: str, **options: Option) -> str:

@@ -10,6 +10,8 @@ from urllib.parse import unquote
 _EVERYTHING = frozenset({"*"})
 ROLE_ID = re.compile(r"AROA[A-Z0-9]+")
 """IAM shows a deleted role's id in the place of its ARN, until the policy that names it is saved again."""
+DELETED_ROLE = "a deleted role"
+"""The value of a slot whose policy a read shows to hold such an id."""
 _ACCOUNT_ROOT = re.compile(r"arn:[\w-]+:iam::(\d{12}):root")
 
 

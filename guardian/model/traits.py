@@ -29,6 +29,10 @@ class NamedAsSufferer(Trait, frozen=True):
     alias points at is the one that runs as the deleted role."""
 
 
+class HoldsPolicies(Trait, frozen=True):
+    """A full read lists its GRANT slots, as a role's does."""
+
+
 class IsName(Trait, frozen=True):
     """A name for another resource, as an ECR tag is for an image. Deleting it matters only if we never saw
     which image it named."""
@@ -57,6 +61,10 @@ class Cached(Trait, frozen=True):
 class NeedsAccess(Trait, frozen=True):
     """It sends to its targets as an AWS service, which their ACCESS policy must allow, as a rule does to a
     queue."""
+
+
+class NeedsAPolicy(Trait, frozen=True):
+    """Its role needs a policy whatever it does, as a function's does to write its logs."""
 
 
 class OutlastsTargets(Trait, frozen=True):

@@ -7,6 +7,7 @@ from guardian.rules import (
     replaced_in_use,
     setting_lost,
     stripped_in_use,
+    tied,
     update_failed,
     version_mismatch,
 )
@@ -29,4 +30,9 @@ SPECS = {
 
 
 def episodes(context: RuleContext) -> list[Episode]:
+    found = _as_ordered(context)
+    return [*found, *tied.episodes(context, found, _as_ordered)]
+
+
+def _as_ordered(context: RuleContext) -> list[Episode]:
     return [episode for spec in SPECS.values() for episode in spec.episodes(context)]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from guardian.graph.reach import Graph, Use
 from guardian.graph.spans import runs
 from guardian.graph.timeline import Timeline
-from guardian.model.advice import Lost, Variant
+from guardian.model.advice import Advice, Lost, Variant
 from guardian.model.crowds import Crowd
 from guardian.model.facts import LABEL, Fact
 from guardian.model.findings import Rule
@@ -86,6 +86,8 @@ class Episode(Struct, frozen=True, kw_only=True):
     wanted: str | None = None
     actual: str | None = None
     lost: tuple[Lost, ...] = ()
+    advice: Advice | None = None
+    """Takes the place of the service's, where too little is known to give commands."""
 
     def is_over(self, now: float) -> bool:
         return self.end <= now + _CLOCK_SKEW

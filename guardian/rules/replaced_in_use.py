@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from guardian.graph.reach import Use
+from guardian.graph.slot import Link
 from guardian.graph.spans import SpanIndex
 from guardian.graph.timeline import Incarnation, Timeline
+from guardian.model.advice import Advice
 from guardian.model.findings import Rule
+from guardian.model.policies import DELETED_ROLE
 from guardian.model.times import NEVER
-from guardian.model.traits import Copied
-from guardian.rules.episode import Episode, RuleContext
+from guardian.model.traits import Copied, HoldsPolicies
+from guardian.rules.episode import Episode, RuleContext, sentence
 from guardian.rules.in_use import Fault, exposures, harms
 from guardian.rules.spec import RuleSpec
 
@@ -24,6 +27,37 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
             if _is_bound_to_another(timeline, incarnation, each.use)
         )
         yield from harms(context, Rule.REPLACED_IN_USE, exposed)
+    if context.at_once and context.timeline.kind.has(HoldsPolicies):
+        yield from _found_bound_to_an_id(context)
+
+
+def _found_bound_to_an_id(context: RuleContext) -> Iterator[Episode]:
+    """A scan sees only the deleted role's id, and not its name. So the finding is the trusting role's."""
+    gone = context.timeline.absence
+    for slot in context.timeline.slots.values():
+        for held in (held for held in slot.history if held.value == DELETED_ROLE):
+            if not any(_is_back(context, link) for link in slot.links if link.end >= held.end):
+                yield Episode(
+                    rule=Rule.REPLACED_IN_USE,
+                    resource=context.arn,
+                    title=sentence(f"{context.label()} trusts the id of a role that has been deleted"),
+                    start=held.start,
+                    end=min(held.end, gone.start if gone else NEVER),
+                    due=held.start,
+                    cause=held.opened,
+                    closed=held.closed,
+                    affected=(context.arn,),
+                    advice=Advice(
+                        impact="A role that was made again under that name cannot assume this one.",
+                        by_hand="save the trust policy again, with that role's ARN or without the role",
+                    ),
+                )
+
+
+def _is_back(context: RuleContext, link: Link) -> bool:
+    """If an earlier scan saw the name, and a new role has it, the finding is that role's."""
+    incarnation = context.graph.timeline(link.target).incarnation
+    return incarnation is not None and (incarnation.born or 0) > link.bound
 
 
 def _may_replace(timeline: Timeline, incarnation: Incarnation) -> bool:

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from guardian.graph.reach import Graph, Use
 from guardian.graph.spans import Span, SpanIndex, overlap, union, without
-from guardian.model.advice import Variant
+from guardian.model.advice import Advice, Variant
 from guardian.model.arns import Arn
-from guardian.model.facts import Active, Cleared, Fact, Set
+from guardian.model.facts import GRANT, Active, Cleared, Fact, Set
 from guardian.model.findings import Rule
 from guardian.model.times import DAY, NEVER
-from guardian.model.traits import NeedsAccess
+from guardian.model.traits import HoldsPolicies, NeedsAccess, NeedsAPolicy
 from guardian.rules import deleted_in_use, grants
 from guardian.rules.episode import Episode, RuleContext, Standing, sentence
 from guardian.rules.in_use import Fault, exposures, harms
@@ -25,6 +25,33 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
         of_workloads = list(_of_workloads(context, faults))
         yield from of_workloads
         yield from _of_federated_callers(context, faults, of_workloads)
+    elif context.at_once:
+        yield from _found_bare(context)
+
+
+def _found_bare(context: RuleContext) -> Iterator[Episode]:
+    """To a first scan, a role that was stripped looks like one that never had a policy."""
+    graph, timeline = context.graph, context.timeline
+    if not (timeline.kind.has(HoldsPolicies) and timeline.incarnation and timeline.incarnation.was_read):
+        return
+    if timeline.family(GRANT):
+        return
+    present = graph.uses_at(context.key, context.now)
+    if uses := [use for use in present if graph.catalog.kind(use.workload).has(NeedsAPolicy)]:
+        read = next(fact for fact in timeline.incarnation.facts if fact.is_read)
+        yield Episode(
+            rule=Rule.STRIPPED_IN_USE,
+            resource=context.arn,
+            title=sentence(f"{context.label()} has no policy, and {context.label(uses[0].sufferer)} uses it"),
+            start=read.at,
+            noted=read.at,
+            cause=read,
+            uses=tuple(uses),
+            advice=Advice(
+                impact="It starts, but writes no logs, and its calls to AWS are denied.",
+                by_hand="give the role its policies, if it is meant to have any",
+            ),
+        )
 
 
 def _of_senders(context: RuleContext) -> Iterator[Episode]:

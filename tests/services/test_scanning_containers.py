@@ -170,7 +170,8 @@ def test_a_queue_that_may_not_be_read_is_not_gone(guardian, shimmed):
     denial = "The specified queue does not exist or you do not have access to it."
     shimmed.fail("sqs:GetQueueUrl", "AWS.SimpleQueueService.NonExistentQueue", denial)
     result = guardian("scan", "--format", "json")
-    assert (result.status, json.loads(result.out)["findings"]) == (3, [])
+    found = json.loads(result.out)["findings"]
+    assert (result.status, [each for each in found if each["severity"] != "info"]) == (3, [])
 
 
 class Watch:
@@ -303,7 +304,7 @@ def test_a_pinned_digest_is_doubted_only_when_all_else_speaks_against_it(state, 
 def test_a_function_deployed_by_tag_is_silent_until_its_image_goes(guardian, moto, tmp_path):
     def scan():
         found = json.loads(guardian("scan", "--format", "json", "--db", tmp_path / "db").out)["findings"]
-        return brief(found)
+        return brief(each for each in found if each["severity"] != "info")
 
     containers.push(moto, "web", "r1")
     containers.image_function(moto, "api", "web:r1", Publish=True)

@@ -6,6 +6,7 @@ import pytest
 
 from testkit.emulator import create_function, create_role
 from testkit.shim.trail import is_management_write
+from tests.restore.account import POLICY, TRUST, document
 from tests.sweep.account import FUNCTIONS, ROLES, SAGEMAKER, create_cluster, create_endpoint
 
 
@@ -23,8 +24,20 @@ def orphan(emulator, name="orders", **options):
     emulator.client("iam").delete_role(RoleName=name)
 
 
+def working_role(emulator, name):
+    role = create_role(emulator, name)
+    emulator.client("iam").put_role_policy(RoleName=name, PolicyName="logs", PolicyDocument=POLICY)
+    return role
+
+
 def test_it_is_silent_on_a_healthy_account(guardian, moto):
-    create_function(moto, "orders", Publish=True, Environment={"Variables": {"KEY": "value"}})
+    create_function(
+        moto,
+        "orders",
+        working_role(moto, "orders"),
+        Publish=True,
+        Environment={"Variables": {"KEY": "value"}},
+    )
     moto.client("lambda").create_alias(FunctionName="orders", Name="live", FunctionVersion="1")
     create_endpoint(moto)
     create_cluster(moto)
@@ -45,8 +58,28 @@ def test_it_finds_a_deleted_role_and_a_deleted_config(guardian, moto):
     assert all(f["confirmed"] and f["preexisting"] for f in report["findings"])
 
 
+def test_a_function_whose_role_has_no_policy_is_worth_knowing(guardian, moto, tmp_path):
+    create_function(moto, "orders")
+    _, report = scan(guardian, "--db", tmp_path / "db")
+    assert brief(report) == [("stripped-in-use", "open", ROLES + "orders", FUNCTIONS + "orders")]
+    assert report["findings"][0]["severity"] == "info"
+    moto.client("iam").put_role_policy(RoleName="orders", PolicyName="logs", PolicyDocument=POLICY)
+    assert scan(guardian, "--db", tmp_path / "db")[1]["findings"] == []
+
+
+def test_a_trust_policy_that_holds_a_deleted_roles_id_is_a_warning(guardian, moto, tmp_path):
+    trust = document(Principal={"AWS": "AROADBQP57FF2AEXAMPLE"}, Action="sts:AssumeRole")
+    moto.client("iam").create_role(RoleName="deployer", AssumeRolePolicyDocument=trust)
+    _, report = scan(guardian, "--db", tmp_path / "db")
+    assert brief(report) == [("replaced-in-use", "open", ROLES + "deployer", ROLES + "deployer")]
+    assert (report["findings"][0]["severity"], report["findings"][0]["confirmed"]) == ("warning", True)
+    moto.client("iam").update_assume_role_policy(RoleName="deployer", PolicyDocument=TRUST)
+    (finding,) = scan(guardian, "--db", tmp_path / "db")[1]["findings"]
+    assert (finding["severity"], finding["status"]) == ("warning", "resolved")
+
+
 def test_a_healthy_account_is_read_once_and_never_written(guardian, shimmed, moto):
-    role = create_role(moto, "shared")
+    role = working_role(moto, "shared")
     for name in ("a", "b"):
         create_function(moto, name, role)
     result = guardian("scan")
@@ -62,7 +95,7 @@ def test_scanning_again_resolves_what_was_mended(guardian, shimmed, moto, tmp_pa
     orphan(moto)
     status, first = scan(guardian, "--db", db, "--fail-on", "warning")
     assert status == 1
-    create_role(moto, "orders")
+    working_role(moto, "orders")
     status, second = scan(guardian, "--db", db, "--fail-on", "warning")
     assert status == 0
     assert [(f["id"], f["status"]) for f in second["findings"]] == [(first["findings"][0]["id"], "resolved")]

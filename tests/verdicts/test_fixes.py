@@ -24,6 +24,20 @@ def test_a_name_from_an_event_reaches_the_command_as_one_word():
     assert as_call(line)[2] == {"QueueName": "-jobs"}
 
 
+@pytest.mark.parametrize("name", ["file:///etc/passwd", "fileb://~/key", "https://a.example", "-x", "a\n  b"])
+@pytest.mark.parametrize(
+    ("service", "operation", "option", "others", "sent"),
+    [
+        ("sqs", "create-queue", "queue_name", {}, lambda name: {"QueueName": name}),
+        ("logs", "create-log-group", "log-group-name", {}, lambda name: {"logGroupName": name}),
+        ("events", "remove-targets", "ids", {"rule": "r"}, lambda name: {"Rule": "r", "Ids": [name]}),
+    ],
+)
+def test_a_name_is_sent_as_text_and_never_loaded(name, service, operation, option, others, sent):
+    line = command(service, operation, arn("sqs", "jobs"), **others, **{option: name})
+    assert (as_call(line)[2], line.count("\n"), " https" in line) == (sent(name), 0, False)
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -31,6 +45,7 @@ def test_a_name_from_an_event_reaches_the_command_as_one_word():
         "aws sqs create-queue --name jobs",
         "aws lambda update-alias --function-name api",
         "aws lambda publish-version --function-name api --publish-to LATEST",
+        "aws sqs create-queue --queue-name file://jobs",
         "guardian release role/$(id)",
     ],
 )

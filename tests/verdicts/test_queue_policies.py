@@ -86,3 +86,14 @@ def test_the_harm_ends_with_the_queue_even_if_a_later_one_has_a_policy(log, repl
     set_policy(subscribe(log), "").sqs("DeleteQueue", QueueUrl=QUEUE_URL)
     log.wait().sqs("CreateQueue", QueueName="jobs", Attributes={"Policy": POLICY})
     assert [each["resolution"] for each in replay(log)] == ["DeleteQueue on queue jobs ended it."]
+
+
+def test_a_policy_that_is_set_and_emptied_in_one_second_is_worth_knowing(log, guardian, tmp_path):
+    calls = [
+        subscribe(log).sqs("SetQueueAttributes", QueueUrl=QUEUE_URL, Attributes={"Policy": POLICY}),
+        log.sqs("SetQueueAttributes", QueueUrl=QUEUE_URL, Attributes={"Policy": ""}),
+    ]
+    calls[1]["eventTime"] = calls[0]["eventTime"]
+    (tmp_path / "log").write_text("\n".join(log.end().lines()))
+    (finding,) = json.loads(guardian("replay", tmp_path / "log", "--format", "json").out)["findings"]
+    assert (finding["rule"], finding["severity"], finding["status"]) == ("stripped-in-use", "info", "open")

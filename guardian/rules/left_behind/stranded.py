@@ -1,8 +1,10 @@
 """Provisioned concurrency that a publish left on an old version, which no alias routes to."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from guardian.graph.slot import Link, Slot
 from guardian.graph.spans import runs, without
@@ -27,15 +29,34 @@ class _Idle(NamedTuple):
 def episodes(context: RuleContext, releases: Releases) -> Iterator[Episode]:
     reserved = _links_by_target(context, RESERVE)
     for idle in _idle_stretches(context, releases) if reserved else ():
-        for release in releases.since(idle.start - TIME_TO_FOLLOW):
-            due = context.grace_until(release.start + TIME_TO_FOLLOW)
-            if due >= idle.end:
+        found = list(_missed_publishes(context, releases, idle, reserved))
+        yield from found or _put_on_an_old_version(context, releases, idle)
+
+
+def _missed_publishes(
+    context: RuleContext, releases: Releases, idle: _Idle, reserved: Mapping[str, Sequence[Link]]
+) -> Iterator[Episode]:
+    for release in releases.since(idle.start - TIME_TO_FOLLOW):
+        due = context.grace_until(release.start + TIME_TO_FOLLOW)
+        if due >= idle.end:
+            break
+        if releases.is_older(idle.reservation.target, release) and release.end > due:
+            is_rollback = _is_rollback(idle.reservation, release, reserved.get(release.key, ()))
+            yield _episode(context, releases, idle, release, due, is_rollback)
+            if release.end >= idle.end:
                 break
-            if releases.is_older(idle.reservation.target, release) and release.end > due:
-                is_rollback = _is_rollback(idle.reservation, release, reserved.get(release.key, ()))
-                yield _episode(context, releases, idle, release, due, is_rollback)
-                if release.end >= idle.end:
-                    break
+
+
+def _put_on_an_old_version(context: RuleContext, releases: Releases, idle: _Idle) -> Iterator[Episode]:
+    """A stale version number does this, and so does a rollback whose callers name the version."""
+    release = releases.newest(releases.in_order[0], until=idle.start)
+    due = context.grace_until(idle.start + TIME_TO_FOLLOW)
+    if release.start < idle.start < release.end and releases.is_older(idle.reservation.target, release):
+        episode = _episode(context, releases, idle, release, due, is_rollback=True)
+        title = f"Provisioned concurrency is on {context.label(episode.resource)}, which no alias routes to"
+        yield replace(
+            episode, title=f"{title}, though {release.name} is published", cause=idle.reservation.opened
+        )
 
 
 def _links_by_target(context: RuleContext, family: str) -> dict[str, list[Link]]:

@@ -1,7 +1,7 @@
 """What to do about an image that is gone, whichever workload ran it."""
 
 from guardian.model.advice import Advice, Harm
-from guardian.model.commands import command
+from guardian.model.commands import Option, command
 from guardian.model.findings import Severity
 from guardian.services.ecr.shapes import ARCHIVED, split
 
@@ -12,8 +12,12 @@ def replace_image(harm: Harm, impact: str, by_hand: str, *redeploy: str) -> Advi
     """`by_hand` and `redeploy` say how the workload takes up another image."""
     (name, which), how = split(harm.resource), harm.actual or ""
     if how.startswith(ARCHIVED):
-        image = f"{'imageDigest' if '@' in harm.resource else 'imageTag'}={which}"
-        options = {"repository_name": name, "image_id": image, "target_storage_class": "STANDARD"}
+        image = {"imageDigest" if "@" in harm.resource else "imageTag": which}
+        options: dict[str, Option] = {
+            "repository_name": name,
+            "image_id": image,
+            "target_storage_class": "STANDARD",
+        }
         return Advice(
             severity=Severity.CRITICAL,
             impact=impact,

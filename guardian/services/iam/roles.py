@@ -1,7 +1,6 @@
 """Roles: their policies, whom they trust, and when they were last assumed."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -13,10 +12,10 @@ from guardian.model.calls import Call
 from guardian.model.facts import GRANT, Active, Cleared, Exists, Ref, Seen, Set, Statement
 from guardian.model.findings import Rule
 from guardian.model.kinds import Hints, Reading, last_segment
-from guardian.model.policies import canonical
+from guardian.model.policies import DELETED_ROLE, ROLE_ID, canonical
 from guardian.model.reading import Aws, pages
 from guardian.model.times import DAY
-from guardian.model.traits import ListedWithRoles, NamedAsSufferer, OutlastsTargets
+from guardian.model.traits import HoldsPolicies, ListedWithRoles, NamedAsSufferer, OutlastsTargets
 from guardian.services import fields, paths
 from guardian.services.declare import CRITICAL, Attachment, Get, Loss, Reference, Resource, Says, Type
 from guardian.services.declare.slots import as_seen
@@ -38,7 +37,6 @@ INLINE = "inline/"
 """A grant is named by its policy's ARN, or by this and its policy's name."""
 
 _TRUSTED_ROLES = TRUSTED + "roles"
-_ROLE_ID = re.compile(r"AROA[A-Z0-9]+")
 
 
 def role_refs(value: object, *path: str, binds: bool | None = None) -> tuple[Ref, ...]:
@@ -82,10 +80,13 @@ def _trusted_roles(document: str | None) -> tuple[Ref, ...]:
     return tuple(Ref(role, binds=True, acts=False, only=Rule.REPLACED_IN_USE) for role in roles)
 
 
+def _trusts_a_deleted_role(document: str | None) -> bool:
+    return any(map(ROLE_ID.fullmatch, _principals(document, "AWS")))
+
+
 def _read_trusted_roles(document: str | None) -> Iterator[Statement]:
-    """Once a role is deleted, IAM shows its id in the place of its ARN, until the policy is saved again."""
-    if any(map(_ROLE_ID.fullmatch, _principals(document, "AWS"))):
-        yield Seen(_TRUSTED_ROLES, "a deleted role")
+    if _trusts_a_deleted_role(document):
+        yield Seen(_TRUSTED_ROLES, DELETED_ROLE)
     elif refs := _trusted_roles(document):
         yield Seen(_TRUSTED_ROLES, None, refs, document=document, is_bound_now=True)
 
@@ -153,12 +154,14 @@ def _remove_policy(call: Call, _role: str) -> list[Cleared]:
 def _trusting(aws: Aws, _region: str) -> dict[str, list[str]]:
     """Those that trust a provider or another role, each with what it trusts. The rest are read when a
     workload reaches them."""
-    trusted = {
-        role["Arn"]: [ref.arn for each in _trust(role.get("AssumeRolePolicyDocument")) for ref in each.refs]
-        for page in pages(aws, "iam", "", "ListRoles", MaxItems=1000)
-        for role in page["Roles"]
-    }
-    return {role: arns for role, arns in trusted.items() if arns}
+    listed = pages(aws, "iam", "", "ListRoles", MaxItems=1000)
+    found = {}
+    for role in (role for page in listed for role in page["Roles"]):
+        slots = _trust(role.get("AssumeRolePolicyDocument"))
+        trusted = [ref.arn for each in slots for ref in each.refs]
+        if trusted or _trusts_a_deleted_role(slots[0].document):
+            found[role["Arn"]] = trusted
+    return found
 
 
 def _reading(aws: Aws, arn: str, role: dict[str, Any], _: Hints) -> Reading:
@@ -220,7 +223,7 @@ ROLE: Resource = Resource(
     pattern=r"role/.+",
     key=key,
     idle_after=90 * DAY,
-    traits=(NamedAsSufferer(), OutlastsTargets(), ListedWithRoles(_trusting)),
+    traits=(HoldsPolicies(), NamedAsSufferer(), OutlastsTargets(), ListedWithRoles(_trusting)),
     create="CreateRole",
     delete="DeleteRole",
     calls={

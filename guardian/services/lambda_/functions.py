@@ -8,6 +8,7 @@ from guardian.model.traits import (
     Copied,
     ListedWithRoles,
     NamedAsSufferer,
+    NeedsAPolicy,
     RefusesVersions,
     SlowUpdates,
     VersionOf,
@@ -60,6 +61,7 @@ FUNCTION = Resource(
     traits=(
         SlowUpdates("code, configuration and provisioned concurrency", usual=15 * MINUTE),
         ChecksItsImage(),
+        NeedsAPolicy(),
         ListedWithRoles(reads.survey),
         RefusesVersions(events.misfit),
     ),

@@ -60,9 +60,12 @@ def as_set(
 
 def read(aws: Aws, function: str, aliases: Iterable[str]) -> Iterator[Seen]:
     for qualifier in (None, *aliases):
-        for statement in _statements(aws, function, qualifier):
+        statements = _statements(aws, function, qualifier)
+        allowing = [each for each in statements if fields.text(each, "Effect") == "Allow"]
+        for statement in allowing:
             request, is_exact = _as_request(statement)
-            if found := as_set(function, qualifier, request, is_exact=is_exact):
+            # AddPermission cannot put back a Deny, and the Allow alone would let more callers in.
+            if found := as_set(function, qualifier, request, is_exact=is_exact and allowing == statements):
                 yield Seen(found.slot, found.value, (), document=found.document)
 
 
@@ -72,8 +75,7 @@ def _statements(aws: Aws, function: str, qualifier: str | None) -> list[dict[str
         lambda: aws.call("lambda", Arn.parse(function).region, "GetPolicy", **which),
         "ResourceNotFoundException",
     )
-    statements = fields.items(json.loads(fields.text(reply, "Policy") or "{}"), "Statement")
-    return [each for each in statements if fields.text(each, "Effect") == "Allow"]
+    return fields.items(json.loads(fields.text(reply, "Policy") or "{}"), "Statement")
 
 
 def _as_request(statement: dict[str, Any]) -> tuple[dict[str, Any], bool]:

@@ -229,7 +229,7 @@ def policy_change(account, rng, name):
     yield LATER
     change = rng.choice(("narrow", "swap", "rename", "strip"))
     again = iam.attach(account, role) if change == "rename" else None
-    yield 2
+    yield 0 if again else 2  # Terraform sends both calls within milliseconds.
     iam.detach(account, role, attached_again=again)
     if change in ("swap", "strip"):
         iam.detach(account, role, iam.OTHER_POLICY)
