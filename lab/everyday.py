@@ -26,8 +26,8 @@ def without_the_gate(lab):
 def with_a_saved_plan(lab):
     stack = _before(lab, lab.changes)
     stack.plan("-refresh=false", v=2)
-    run = stack.apply_plan(gate=_gate(lab))
-    run.expect("Planning beside" not in run.output, "the saved plan is used")
+    run = stack.apply_plan(gate=("--strict", *_gate(lab)))
+    run.expect("Planning first" not in run.output, "the saved plan is used")
     return "Terraform with a saved plan (6.46)", *_judged(lab, lab.changes, run)
 
 
@@ -40,10 +40,21 @@ def with_opentofu(lab):
     stack = _before(lab, _ON_OPENTOFU, "5.63.0", OPENTOFU)
     files = set(stack.directory.rglob("*"))
     run = stack.apply(v=2, gate=_gate(lab))
-    run.expect("Planning beside" in run.output, "the gate makes a plan")
     left = {path.name for path in set(stack.directory.rglob("*")) - files} - {"terraform.tfstate.backup"}
     run.expect(not left, f"it leaves no file, and not {left}")
     return "OpenTofu without a saved plan (5.63)", *_judged(lab, _ON_OPENTOFU, run)
+
+
+def in_mid_rollout(lab):
+    """The first apply is stopped with the old role still there, and the second plans during the rollout."""
+    name = "ecs-role-renamed"
+    stack = _before(lab, [name])
+    lab.shim.deny("iam:DeleteRolePolicy", times=1)
+    run = stack.apply(v=2)
+    run.expect(run.status == 1, "the first apply stops before the old role goes")
+    run = stack.apply(gate=_gate(lab))
+    run.expect("Holding DeleteRole" in run.output, "the rollout is still running")
+    return "A second apply during a rollout (6.46)", *_judged(lab, [name], run)
 
 
 def _before(lab, names, provider="6.46.0", program=TERRAFORM):
@@ -62,12 +73,13 @@ def _before(lab, names, provider="6.46.0", program=TERRAFORM):
 
 
 def _gate(lab):
-    return "--strict", "--wait", str(_WAIT), "--report", str(lab.directory / "report.json")
+    return "--wait", str(_WAIT), "--report", str(lab.directory / "report.json")
 
 
 def _judged(lab, names, run):
     """The row's cells, unless a change was refused, failed or alerted on."""
     run.expect((lab.directory / "report.json").exists(), "the gate writes its report")
+    run.expect("without a plan" not in run.output, "the gate has a plan")
     report = json.loads((lab.directory / "report.json").read_text())
     faults = [
         *(f"not passed: {call}" for call in report["calls"] if call["decision"] != "passed"),
@@ -102,4 +114,4 @@ def _gist(finding):
 
 
 ON_REQUEST = (without_the_gate,)
-ALL = (with_a_saved_plan, without_a_saved_plan, with_opentofu)
+ALL = (with_a_saved_plan, without_a_saved_plan, with_opentofu, in_mid_rollout)

@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from guardian.check.change import NotChecked, Why
-from guardian.check.effects import Effect
+from guardian.check.effects import Effect, Step
+from guardian.check.rollouts import landings
 from guardian.check.steps import Steps
 from guardian.check.verdicts import SETTLING, CheckVerdict, verdicts
 from guardian.engine.evaluation import STEP
+from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
-from guardian.model.facts import VERSION
+from guardian.model.facts import VERSION, Fact
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.traits import FollowsLeader, OutlastsFollowers
 from guardian.services.registry import Services
@@ -47,11 +49,14 @@ def judge(
     # Nothing leads to these two from a user: what follows a leader, and the settings of what comes back.
     followers = _followers(steps.catalog, aws, [each.arn for each in removals if _is_leader(each)])
     returning = (arn for arn in arns if steps.inventory.comes_back(steps.catalog.key(arn)))
+
+    def proposed(graph: Graph, now: float) -> list[Fact]:
+        planned = steps.ordered(now)
+        return [*prior, *planned, *landings(graph, arns, planned, now + Step.ROLL_OUT * STEP)]
+
     with LiveAccount(aws, services, SETTLING, aws.region, is_everywhere=is_everywhere) as account:
         seen = account.read_all([*followers, *returning])
-        forecast = account.forecast(
-            lambda _, now: [*prior, *steps.ordered(now)], arns, regions, already_read=seen
-        )
+        forecast = account.forecast(proposed, arns, regions, already_read=seen)
         failed = [
             gap(each, "failed-read", " ".join(forecast.unknown)) for each in removals if forecast.unknown
         ]

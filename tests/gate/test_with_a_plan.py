@@ -16,7 +16,7 @@ from guardian.engine.schedule import judge_due
 from guardian.services import enabled
 from guardian.store import findings
 from guardian.trail.records import parse_event
-from testkit import fleet
+from testkit import containers, fleet
 from testkit.emulator import create_role
 from testkit.plans import CREATE_FIRST, UNKNOWN, Plan
 from tests.gate import plans
@@ -288,3 +288,28 @@ def test_if_no_plan_can_be_had_the_refusal_says_how_to_give_one(run, shimmed, tm
         "goes on without a plan, and judges calls alone: `terraform plan` ended with status 1" in result.err
     )
     assert arn("iam", "role/orders") in result.err
+
+
+def test_a_plan_that_is_made_in_mid_rollout_foresees_no_lasting_harm(run, shimmed, tmp_path, only_services):
+    only_services("iam", "ecs")
+    old, new = (create_role(shimmed, name, "ecs-tasks") for name in ("orders", "orders-v2"))
+    service = containers.service(shimmed, "web", "web:1", executionRoleArn=old)
+    revision = containers.task_definition(shimmed, "web", "web:1", executionRoleArn=new)
+    shimmed.ecs.next_update("web", running=True)
+    shimmed.client("ecs").update_service(cluster="main", service="web", taskDefinition=revision)
+    values = {"id": service, "name": "web", "cluster": arn("ecs", "cluster/main"), "desired_count": 1}
+    plan = Plan().keep("aws_ecs_service.web", values | {"task_definition": revision})
+    plan.keep("aws_ecs_task_definition.web", {"arn": revision, "family": "web", "execution_role_arn": new})
+    plan.delete("aws_iam_role.orders", ROLE_VALUES, deposed="0a1b2c3d")
+
+    def deploy(script):
+        held = script.pool.submit(script.iam.delete_role, RoleName="orders")
+        is_held = not wait([held], timeout=1.5).done
+        shimmed.ecs.finish("web")
+        assert is_held
+        held.result()
+
+    options = "--plan", plan.write(tmp_path / "plan.json"), "--report", tmp_path / "report.json"
+    assert run(deploy, *options, "--wait", 0).status == 0
+    [finding] = json.loads((tmp_path / "report.json").read_text())["plan_findings"]
+    assert (finding["severity"], finding["when"]) == ("warning", "if-interrupted")
