@@ -44,11 +44,17 @@ def fixes_followed(lab):
             _expect_said(own, phrase)
 
     _show(stack.directory, "fixed")
+    stack.plan("-target=module.create-first.aws_iam_role.app")
+    _expect_said(stack.check()["findings"], "plan without -target")
     (stack.directory / "pasted.tf").write_text("\n".join(dict.fromkeys(_BLOCK.findall(fixes))) + "\n")
-    for command in dict.fromkeys(_COMMAND.findall(fixes)):
-        run = stack.terraform(*shlex.split(command))
-        run.expect(run.status == 0, "the command works")
-    _expect_mended(lab, stack)
+    options = []
+    for command, *arguments in map(shlex.split, dict.fromkeys(_COMMAND.findall(fixes))):
+        if command == "plan":
+            options += arguments
+        else:
+            run = stack.terraform(command, *arguments)
+            run.expect(run.status == 0, "the command works")
+    _expect_mended(lab, stack, *options)
     return [(_PHRASE.findall(path.read_text())[0], _SILENT) for path in _FIXES]
 
 
@@ -75,15 +81,16 @@ def _expect_said(findings, phrase):
         raise Unexpected(f"The check did not say {phrase!r}, but {[each['fix'] for each in findings]}")
 
 
-def _expect_silent(stack, **variables):
-    if findings := checks.foretold(stack, **variables):
+def _expect_silent(stack, *options, **variables):
+    stack.plan(*options, **variables)
+    if findings := [each for each in stack.check()["findings"] if each["severity"] != "info"]:
         raise Unexpected(
             "\n".join(f"The check still says: {each['title']}. {each['fix']}" for each in findings)
         )
 
 
-def _expect_mended(lab, stack, **variables):
-    _expect_silent(stack, **variables)
+def _expect_mended(lab, stack, *options, **variables):
+    _expect_silent(stack, *options, **variables)
     run = stack.apply_plan()
     run.expect(run.status == 0, "the fixed plan is applied")
     lab.watch_reports()

@@ -10,7 +10,7 @@ from guardian.check.harms import AwsFactory
 from guardian.check.result import CheckFinding, Result
 from guardian.check.steps import steps_of
 from guardian.model.arns import Arn, partition_of
-from guardian.model.errors import Unreadable
+from guardian.model.errors import GuardianError, Unreadable
 from guardian.services.registry import Services
 
 
@@ -25,10 +25,14 @@ def check(
 ) -> Result:
     """Without a `reader` it calls no AWS. A role's users are sought in `regions`, in the change's own,
     and if `is_everywhere`, in every enabled region."""
-    steps = steps_of(change, services)
-    if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
-        steps = steps_of(_placed(change, reader), services)
-    said = [*gaps.judge(steps), *harms.judge(steps, services, reader, regions, is_everywhere)]
+    try:
+        steps = steps_of(change, services)
+        if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
+            steps = steps_of(_placed(change, reader), services)
+        said = [*gaps.judge(steps), *harms.judge(steps, services, reader, regions, is_everywhere)]
+    except RecursionError:
+        # A reader's limit does not see into JSON that is written as text.
+        raise GuardianError("A policy or a definition in this change is nested too deeply to read.") from None
     allowances = allowances or Allowances()
     findings = [allowances.applied(each) for each in said if isinstance(each, CheckFinding)]
     findings.sort(key=lambda each: (-each.severity.rank, each.address, each.rule, each.resource))

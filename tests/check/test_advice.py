@@ -26,6 +26,12 @@ def test_a_trigger_is_written_for_the_block_and_within_its_module(fix, module, k
     assert f"replace_triggered_by = [aws_lambda_function.api{trigger}.id]" in fix(plan)
 
 
+def test_across_modules_the_plan_is_told_what_to_replace(fix):
+    plan = Plan().replace("module.app.aws_lambda_function.api", function("api", "app"))
+    plan.keep('aws_lambda_permission.s3["a"]', {"function_name": "api", "principal": "s3.amazonaws.com"})
+    assert fix(plan).endswith("""terraform plan '-replace=aws_lambda_permission.s3["a"]'""")
+
+
 def test_only_the_user_that_stays_is_told_to_move(fix):
     plan = (
         Plan().delete("aws_iam_role.old", role("old")).keep("aws_lambda_function.stays", function("a", "old"))

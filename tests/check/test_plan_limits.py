@@ -79,6 +79,17 @@ def test_a_value_at_the_limit_is_judged(verdicts):
     assert verdicts(plan.update("aws_new.a", {"value": nested(deep)}, {"value": UNKNOWN})) == GAP
 
 
+def test_a_policy_of_any_depth_is_judged_or_refused(tmp_path):
+    for depth in range(850, 1000, 2):
+        trust = '{"Statement":' + "[" * depth + "]" * depth + "}"
+        plan = moving(ROLE_ARN).keep("aws_iam_role.deep", role("deep", assume_role_policy=trust))
+        try:
+            said = judged(plan.document, tmp_path)[0][0]
+        except GuardianError as refusal:
+            said = str(refusal)
+        assert said == "deleted-in-use" or "nested too deeply" in said
+
+
 def test_a_plan_that_is_too_large_is_refused(guardian, tmp_path):
     with (tmp_path / "plan.json").open("wb") as sparse:
         sparse.truncate(document.LARGEST + 1)

@@ -1,6 +1,7 @@
 """Fixes that change when, or with what, a resource is replaced."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from guardian.check.advice.spelling import listed
@@ -57,7 +58,8 @@ def replace_too(verdict: CheckVerdict, steps: Steps) -> str:
     attachments = listed(each.block for each in left)
     if any(_module(each) != _module(owner) for each in left):
         # `replace_triggered_by` reaches only the resources of its own module.
-        return f"Have {attachments} replaced along with it: plan with -replace for each."
+        options = shlex.join(f"-replace={each.address}" for each in left)
+        return f"Have {attachments} replaced along with it:\n  terraform plan {options}"
     name, _, index = _MODULES.sub("", owner.address).partition("[")
     if index and all(each.address.endswith(f"[{index}") for each in left):
         # `lifecycle` belongs to the block, so a fixed key would replace every instance with this one.

@@ -12,7 +12,7 @@ from msgspec import Struct
 from guardian.model.errors import GuardianError
 
 LARGEST = 256 * 2**20
-"""In bytes. A plan of 5,000 resources takes about 15 MB."""
+"""In bytes. A plan of 5,000 resources takes about 20 MB."""
 DEEPEST = 128
 """Levels of JSON. A module inside a module takes three, and a WAF rule about twenty."""
 
