@@ -29,9 +29,7 @@ def config_replaced(lab):
     watch = lab.watch_reports("deleted-in-use")
 
     stack = lab.deployed("endpoint", "6.46.0")
-    run = stack.apply(release="v2", gate=DEFAULTS)
-    run.expect(run.status == 1 and "was not started" in run.output, "the gate does not start the apply")
-    run = stack.apply(gate=(*SHORT_WAIT, "--fail-on", "never"))
+    run = stack.apply(release="v2", gate=SHORT_WAIT)
     run.expect(run.was_refused and "create_before_destroy" in run.output, "the gate refuses, with a remedy")
     run.expect(lab.live_config() == ("ranker-v1", True, True), "the live config and model are kept")
     stack.create_before_destroy(*ENDPOINT_PARTS)
@@ -42,7 +40,7 @@ def config_replaced(lab):
         check,
         "The live config and model are deleted, and the endpoint cannot be updated",
         watch,
-        "Not started, so both are kept. `create_before_destroy` then works",
+        "Refused, with both kept. `create_before_destroy` then works",
     )
 
 
