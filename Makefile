@@ -4,6 +4,7 @@ BIN := .venv/bin
 CDK_VERSION := 2.1149.0
 MINISTACK_VERSION := 1.5.33
 TRINO_VERSION := 434
+SPECIFICATION_VERSION := 0.1.239
 
 # Three sizes of the one virtual environment: for the demo, for a deploy, and with every tool.
 DEMO := .venv/.demo
@@ -18,7 +19,7 @@ TRINO := .tools/trino/.installed-$(TRINO_VERSION)
 # Packages are installed without bytecode, which is then made only for what is used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test demo deploy lint e2e simulate bench lab athena pins
+.PHONY: install test demo deploy lint e2e simulate bench lab athena pins specification
 
 test: $(VENV)
 	$(BIN)/pytest -q -n auto --dist loadfile
@@ -61,6 +62,12 @@ pins: $(VENV)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate $(UPGRADE) \
 		--custom-compile-command "make pins" --constraint infra/lambda-requirements.txt \
 		--extra cdk --extra sam pyproject.toml requirements.in --output-file requirements.txt
+
+# The facts about AWS's types, which are checked in.
+specification: $(VENV)
+	npm install --silent --no-audit --no-fund --prefix .tools/specification \
+		@aws-cdk/aws-service-spec@$(SPECIFICATION_VERSION)
+	$(BIN)/python -m tools.specification .tools/specification/node_modules/@aws-cdk/aws-service-spec/db.json.gz
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Guardian needs Python 3.11 or later: make PYTHON=python3.13")'

@@ -18,7 +18,7 @@ MACHINE = "aarch64"
 
 _PINS = Path(__file__).with_name("lambda-requirements.txt")
 _SOURCES = Path(guardian.__file__).parent
-_NOT_DEPLOYED = ("audit", "cli", "demo", "gate", "infra", "restore", "__main__.py")
+_NOT_DEPLOYED = ("audit", "cli", "demo", "gate", "infra", "restore", "specification", "__main__.py")
 # Left out: files that differ between installers or machines, and stubs that only type checkers read.
 _LITTER = ("__pycache__", "bin", ".lock", "RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "*.pyi")
 

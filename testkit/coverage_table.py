@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from guardian import services
+from guardian.model.kinds import ANY
 from guardian.model.traits import SlowUpdates
 from guardian.services import holding
 
@@ -12,35 +13,40 @@ _END = "<!-- End of what is generated. -->\n"
 _HEADINGS = ("Service", "References", "Updates followed", "Permissions", "Watch", "Hold", "Gate")
 
 
+_CATALOG = services.enabled().catalog
+_BY_NAME = {kind.name: kind for kind in (*_CATALOG.kinds, ANY)}
+
+
 def _is_indirection(kind):
-    """It only leads from a user to what is used."""
-    return not kind.workload and bool(kind.uses) and (not kind.guarded or kind.read is None)
+    """It only leads from a user to what is used, as a key's alias does."""
+    return bool(kind.uses) and not kind.workload and not (kind.read and _CATALOG.can_be_missed(kind))
 
 
-def _used(kind, by_name, passed=()):
-    for name in kind.uses:
-        if name not in passed:
-            target = by_name[name]
-            yield from _used(target, by_name, (*passed, name)) if _is_indirection(target) else [name]
+def _used(kind, passed):
+    """The name of each target, with whether the use goes on to what the target uses."""
+    for reference in kind.references:
+        for target in (_BY_NAME[each.name] for each in reference.targets):
+            if not _is_indirection(target):
+                yield "any other type" if target is ANY else target.name, reference.leads_on
+            elif target not in passed and passed[0].name not in target.uses:
+                yield from _used(target, (*passed, target))
 
 
-def _references(service, by_name):
-    for kind in service.kinds:
-        used = list(dict.fromkeys(_used(kind, by_name)))
-        noun = f"**{kind.name}**" if kind.workload or kind.idle_after else kind.name
-        if _is_indirection(kind):
-            continue
-        if used and kind.name not in used:  # A template refers to its own name, which leads back to it.
-            yield f"{noun} → {', '.join(used)}"
-        elif kind.guarded or kind.workload:
-            yield noun
+def _references(service):
+    for kind in (kind for kind in service.kinds if not _is_indirection(kind)):
+        used = list(dict.fromkeys(_used(kind, (kind,))))
+        noun = f"**{kind.name}**" if kind.can_be_live else kind.name
+        arrows = {"→": [name for name, leads_on in used if leads_on]}
+        arrows["⇢"] = [name for name, leads_on in used if not leads_on and name not in arrows["→"]]
+        if used or kind.guarded or kind.workload:
+            yield noun + ";".join(f" {arrow} {', '.join(names)}" for arrow, names in arrows.items() if names)
 
 
-def _row(service, by_name):
+def _row(service):
     actions = {action for kind in service.kinds for action in (*kind.actions, *kind.discover_actions)}
     cells = (
         [f"`{service.name}`"],
-        _references(service, by_name),
+        _references(service),
         (f"{kind.name}: {slow.followed}" for kind in service.kinds if (slow := kind.trait(SlowUpdates))),
         (f"`{action}`" for action in sorted(actions)),
         ["replay only" if service.is_replay_only else "yes"],
@@ -52,8 +58,7 @@ def _row(service, by_name):
 
 def table():
     enabled = services.enabled()
-    by_name = {kind.name: kind for kind in enabled.catalog.kinds}
-    rows = [_row(service, by_name) for service in sorted(enabled, key=lambda service: service.name)]
+    rows = [_row(service) for service in sorted(enabled, key=lambda service: service.name)]
     return "".join(f"| {' | '.join(row)} |\n" for row in (_HEADINGS, ["---"] * len(_HEADINGS), *rows))
 
 

@@ -11,7 +11,7 @@ from guardian.model.arns import Arn, is_arn, partition_of
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws, surprises_as_unknown
-from guardian.services.ecr.shapes import image_refs
+from guardian.services.ecr.shapes import image_arn
 from guardian.services.registry import Services
 from guardian.store import findings, resources, sweeps
 from guardian.store.codec import decode
@@ -51,9 +51,9 @@ def address(text: str) -> str | None:
     """The ARN that needs no look-up: an ARN's own, an image URI's or a queue URL's."""
     if is_arn(text):
         return text
-    if images := image_refs(text.removeprefix("https://")):
+    if image := image_arn(text.removeprefix("https://")):
         is_repository = not re.search("[@:]", text.rpartition("/")[2])
-        return images[0].arn.removesuffix(":latest") if is_repository else images[0].arn
+        return image.removesuffix(":latest") if is_repository else image
     if queue := _QUEUE_URL.fullmatch(text):
         return str(Arn(partition_of(queue[1]), "sqs", *queue.groups()))
     return None

@@ -17,7 +17,7 @@ from guardian.graph.timeline import Timeline
 from guardian.model.advice import Loss
 from guardian.model.facts import PAUSED, Cleared, Exists, Fact, Gone, Seen, Set
 from guardian.model.findings import Rule
-from guardian.model.kinds import Catalog, Reference
+from guardian.model.kinds import ANY, Catalog, Reference
 from guardian.model.times import NEVER
 from guardian.model.traits import Copied, NamedAsSufferer, VersionOf
 
@@ -216,14 +216,14 @@ class Graph:
                 span = Span(so_far.start, so_far.end) if covers(link, so_far.bound) else None
             else:
                 span = overlap(link, so_far)
-            if span is None or link.target in passed or not self.catalog.knows(link.arn):
-                continue
-            if link.only and so_far.links:
+            if span is None or link.target in passed or (link.only and so_far.links):
                 continue
             if is_copy and self.catalog.kind(link.target) is self.catalog.kind(so_far.path[-2]):
                 continue  # An image's tag must not lead on to another image that once had it.
             target = self.catalog.kind(link.target)
             reference = here.kind.reference(link.opened.says.slot, target)
+            if target is ANY and reference is None:
+                continue  # Its service is switched off.
             # A key's alias only leads on, so the harm is that of the reference to the alias.
             inherited = None if here.kind.guarded or suffers else so_far.loss
             loss = reference.loss if reference and reference.loss else inherited

@@ -8,8 +8,8 @@ from guardian.model.facts import Fact
 from guardian.model.findings import LIST_CAP, Evidence, Finding, Rule, Severity, Status
 from guardian.model.times import iso
 from guardian.rules.episode import RuleContext
-from guardian.services.fields import fingerprint
 from guardian.services.holding import TAG_KEY
+from guardian.services.paths import fingerprint
 from guardian.store.findings import Record
 from guardian.store.table import Row
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from guardian.model.advice import Advice, Harm, Loss, Remedy
 from guardian.model.arns import LONGEST_ARN, Arn, is_arn
 from guardian.model.calls import Call
 from guardian.model.errors import Unreadable
-from guardian.model.facts import Gone, Seen, Statement, UpdateStarted, VersionRequested
+from guardian.model.facts import Gone, Ref, Seen, Statement, UpdateStarted, VersionRequested
 from guardian.model.findings import Rule
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.traits import ReportedAs, Trait, VersionOf
@@ -71,14 +71,19 @@ class Reference:
     """A way in which one kind uses another."""
 
     path: str | None
-    """Where requests, replies and deploy tools give the target. None if a service's own code finds it."""
-    to: "Kind | tuple[Kind, ...]"
+    """Where requests, replies and deploy tools give the target. None if no field does, and the service's own
+    statements make the link, as from an image's tag to the image."""
+    to: "Kind | tuple[Kind, ...] | Callable[[], tuple[Kind, ...]]"
+    """`ANY` takes the ARN of whatever else. A function gives kinds that come later, such as its own."""
     loss: Loss | None = None
     """Without one, the user's `advise` words the harm, and only a `guarded` target can do any."""
     _: KW_ONLY
+    find: Callable[[Any, Arn], Iterable[str | Ref]] | None = None
+    """The targets in each value at the path, given where the user is. A `Ref` is taken as it is."""
     slot: str = ""
-    """The user's slot that holds it. By default, the name of the target's kind."""
-    value: Callable[[str], str] = str
+    """The user's slot that holds it. By default, the name of the target's kind. One that ends in a colon is a
+    family of slots, which a `Part` or the service's own code fills."""
+    value: Callable[[str], str | None] = str
     """The slot's value, from the ARN of its one target."""
     leads_on: bool = True
     """False if the user suffers only from the loss of the target itself. A rule is not hurt by the loss of
@@ -95,22 +100,31 @@ class Reference:
     """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
 
     def __post_init__(self) -> None:
-        if not all(isinstance(target, Kind) for target in self.targets):
+        if callable(self.to) and not self.slot:
+            raise TypeError(f"The reference at {self.path} needs a `slot`, as its kinds come later.")
+        if not callable(self.to) and not all(isinstance(target, Kind) for target in self.targets):
             raise TypeError(
                 f"The reference at {self.path} must lead to a kind, such as `ROLE`, not its name."
             )
         object.__setattr__(self, "slot", self.slot or self.targets[0].name)
 
-    @property
+    @cached_property
     def targets(self) -> "tuple[Kind, ...]":
-        return self.to if isinstance(self.to, tuple) else (self.to,)
+        return self.to() if callable(self.to) else self.to if isinstance(self.to, tuple) else (self.to,)
 
     def is_to(self, kind: "Kind") -> bool:
         return any(target.name == kind.name for target in self.targets)
 
-    def in_slot(self, slot: str) -> "Reference":
-        """The same harm, for a slot that other code fills."""
-        return replace(self, path=None, slot=slot)
+    def named(self, given: str, near: Arn) -> list[str]:
+        """The ARNs that a name or an ARN stands for. An alias's stands for its function too."""
+        found = [arn for target in self.targets if (arn := target.named(given, near))]
+        return found or ([given] if ANY in self.targets and _is_a_resource(given) else [])
+
+
+def _is_a_resource(text: str) -> bool:
+    """Only a bucket's ARN lacks an account. `arn:aws:states:::lambda:invoke` names an action."""
+    parts = Arn.parse(text) if is_arn(text) and len(text) <= LONGEST_ARN else None
+    return bool(parts and (parts.account or parts.service == "s3"))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -139,17 +153,12 @@ class Kind:
     guarded: bool = True
     """Deleting it harms all its users, and not only those whose reference has a `Loss`."""
 
-    # What it uses.
     references: tuple[Reference, ...] = ()
-    uses: tuple[str, ...] = ()
-    """The names of the kinds that it can refer to."""
 
     # Live reads.
     read: Callable[[Aws, str, Hints], Reading] | None = None
     discover: Callable[[Aws, str], Iterator[str]] | None = None
     """Lists a region's ARNs."""
-    inventory: Callable[[Aws, str], Iterator[tuple[str, Reading]]] | None = None
-    """Lists a region's ARNs, each with what a read would show, where AWS's list tells that much."""
     actions: tuple[str, ...] = ()
     """The IAM actions that `read` needs."""
     discover_actions: tuple[str, ...] = ()
@@ -165,8 +174,16 @@ class Kind:
     def __post_init__(self) -> None:
         if not all(isinstance(each, Trait) for each in self.traits):
             raise TypeError(f"The traits of {self.name} must be values, such as `Copied()`.")
-        referred = (target.name for each in self.references for target in each.targets)
-        object.__setattr__(self, "uses", tuple(dict.fromkeys((*self.uses, *referred))))
+
+    @cached_property
+    def uses(self) -> tuple[str, ...]:
+        """The names of the kinds that it can refer to."""
+        return tuple(dict.fromkeys(target.name for each in self.references for target in each.targets))
+
+    @property
+    def inventory(self) -> Callable[[Aws, str], Iterator[tuple[str, Reading]]] | None:
+        """Lists a region's ARNs, each with what a read would show, where AWS's list tells that much."""
+        return None
 
     @property
     def can_be_live(self) -> bool:
@@ -225,10 +242,12 @@ class Kind:
 
     @cache  # noqa: B019 - kinds are declared once, and live as long as the process
     def _references_to(self, target: "Kind") -> list[Reference]:
-        return [each for each in self.references if each.is_to(target)]
+        named = [each for each in self.references if each.is_to(target)]
+        return named + [each for each in self.references if each.is_to(ANY) and each not in named]
 
 
-_UNKNOWN = Kind(name="resource", service="", pattern="", guarded=False)
+ANY = Kind(name="resource", service="", pattern="", guarded=False)
+"""The kind of whatever is not declared."""
 
 
 class Catalog:
@@ -250,13 +269,13 @@ class Catalog:
         return self._identify(arn)[1]
 
     def knows(self, arn: str) -> bool:
-        return self.kind(arn) is not _UNKNOWN
+        return self.kind(arn) is not ANY
 
     def label(self, arn: str) -> str:
         kind = self.kind(arn)
         if kind.label:
             return kind.label(arn)
-        return f"{kind.name} {last_segment(arn) if kind is _UNKNOWN else kind.fields(arn)['name']}"
+        return f"{kind.name} {last_segment(arn) if kind is ANY else kind.fields(arn)['name']}"
 
     def reported_as(self, arn: str) -> str:
         """The ARN that a finding gives for it."""
@@ -286,7 +305,7 @@ class Catalog:
             for kind in self._of_service.get(parts.service, ()):
                 if kind._matches(parts.resource):
                     return kind, kind.key(arn)
-        return _UNKNOWN, arn
+        return ANY, arn
 
 
 def _leads_through(user: Kind, steps: Iterable[Kind]) -> bool:

@@ -13,7 +13,7 @@ from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.iam import ROLE
 
 _NO_LOGS = "REST APIs keep serving, but write no logs, and a stage that asks for logs cannot be deployed."
-_LOGS_AS = Reference("CloudWatchRoleArn|Value", ROLE, Loss(WARNING, _NO_LOGS), leads_on=False)
+_LOGS_AS = Reference("CloudWatchRoleArn|Value", ROLE, Loss(WARNING, _NO_LOGS), slot="role:", leads_on=False)
 
 
 def _role(arn: str, account: str, values: object) -> Set:
@@ -57,7 +57,7 @@ ACCOUNT = Resource(
     actions=("apigateway:GET",),
     discover_actions=("apigateway:GET",),
     action_resources={"apigateway:GET": ("arn:*:apigateway:*::/account",)},
-    references=(_LOGS_AS.in_slot("role:"),),
+    references=(_LOGS_AS,),
     types=(Type("aws_api_gateway_account", slots=_planned), Type("AWS::ApiGateway::Account", slots=_planned)),
 )
 

@@ -40,9 +40,9 @@ ALARM = Resource(
     types=(
         Type("aws_cloudwatch_metric_alarm"),
         Type("aws_cloudwatch_composite_alarm"),
-        Type("AWS::CloudWatch::Alarm", create_only="AlarmName"),
-        Type("AWS::CloudWatch::CompositeAlarm", create_only="AlarmName"),
-        Type("AWS::CloudWatch::LogAlarm", create_only="AlarmName"),
+        Type("AWS::CloudWatch::Alarm"),
+        Type("AWS::CloudWatch::CompositeAlarm"),
+        Type("AWS::CloudWatch::LogAlarm"),
     ),
 )
 

@@ -122,7 +122,7 @@ TABLE: Resource = Resource(
     ),
     types=(
         Type("aws_dynamodb_table", slots=_planned_stream),
-        Type("AWS::DynamoDB::Table", create_only="ImportSourceSpecification TableName"),
+        Type("AWS::DynamoDB::Table"),
     ),
 )
 

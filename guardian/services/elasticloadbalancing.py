@@ -23,12 +23,7 @@ TARGET_GROUP = Resource(
     types=(
         Type("aws_lb_target_group", "arn"),
         Type("aws_alb_target_group", "arn"),
-        Type(
-            "AWS::ElasticLoadBalancingV2::TargetGroup",
-            "arn",
-            create_only="IpAddressType Name Port Protocol ProtocolVersion QuicCidEncryptionEnabled "
-            "TargetType VpcId",
-        ),
+        Type("AWS::ElasticLoadBalancingV2::TargetGroup", "arn"),
     ),
 )
 

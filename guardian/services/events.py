@@ -5,6 +5,7 @@ from typing import Any
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Set
+from guardian.model.kinds import ANY
 from guardian.model.reading import Aws, pages
 from guardian.model.traits import NeedsAccess
 from guardian.services import paths
@@ -25,6 +26,7 @@ from guardian.services.declare import (
 from guardian.services.ecs import TASK_DEFINITION
 from guardian.services.iam import ROLE
 from guardian.services.lambda_.shapes import INVOKED
+from guardian.services.logs import LOG_GROUP
 from guardian.services.sns import TOPIC
 from guardian.services.sqs import QUEUE
 
@@ -37,7 +39,7 @@ def target_references(noun: str, fix: Fix, within: str = "") -> tuple[Reference,
         WARNING, f"The {noun} still fires, but nothing reaches this target.", fix, gap_is_harmless=True
     )
     targets = {
-        f"{within}Arn": (*INVOKED, QUEUE, TOPIC),
+        f"{within}Arn": (*INVOKED, QUEUE, TOPIC, LOG_GROUP, ANY),
         f"{within}EcsParameters.TaskDefinitionArn|{within}EcsTarget.TaskDefinitionArn": (TASK_DEFINITION,),
         f"{within}RoleArn": (ROLE,),
     }
@@ -114,7 +116,7 @@ RULE: Resource = Resource(
     types=(
         Type("aws_cloudwatch_event_rule", slots=_planned_state),
         Attachment("aws_cloudwatch_event_target", slots=_TARGETS.slots),
-        Type("AWS::Events::Rule", create_only="Name"),
+        Type("AWS::Events::Rule"),
     ),
 )
 

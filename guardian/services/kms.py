@@ -12,7 +12,7 @@ from guardian.model.kinds import Handler, Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import DAY
 from guardian.model.traits import Copied
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Get, Reference, Resource, Said, Service, Type
 from guardian.services.reads import moment
 from guardian.services.remedies import DISABLED, SCHEDULED, UNAVAILABLE, WITHOUT_MATERIAL, revive_key
@@ -37,7 +37,7 @@ def _on_key(says: Statement | Callable[[Call], Statement]) -> Handler:
         given = paths.texts([call.response, call.request], "KeyId|key-id")
         # An ARN comes first, as only that says whose key it is.
         spellings = sorted((*given, *call.resources), key=lambda spelling: not is_arn(spelling))
-        keys = (KEY.named(spelling, fields.origin(call)) for spelling in spellings)
+        keys = (KEY.named(spelling, call.home()) for spelling in spellings)
         if key := next(filter(None, keys), None):
             yield key, says(call) if callable(says) else says
 
@@ -45,7 +45,7 @@ def _on_key(says: Statement | Callable[[Call], Statement]) -> Handler:
 
 
 def _scheduled(call: Call) -> Gone:
-    days = fields.number(call.request | call.response, "pendingWindowInDays") or _LONGEST_WAIT
+    days = paths.number(call.request | call.response, "pendingWindowInDays") or _LONGEST_WAIT
     final_at = moment(call.response.get("deletionDate")) or call.at + min(days, _LONGEST_WAIT) * DAY
     # The primary of a multi-Region key has no date while its replicas remain.
     is_waiting = call.response.get("keyState") == "PendingReplicaDeletion"
@@ -104,14 +104,14 @@ ALIAS: Resource = Resource(
     put="CreateAlias UpdateAlias",
     get=replace(_DESCRIBE, then=_alias_shown),
     references=(Reference("TargetKeyId|Arn", KEY, slot="target"),),
-    types=(Type("aws_kms_alias"), Type("AWS::KMS::Alias", create_only="AliasName")),
+    types=(Type("aws_kms_alias"), Type("AWS::KMS::Alias")),
 )
 KEYS = (KEY, ALIAS)
 """For other services: what a field that takes a key can name."""
 
 
 def _alias_in(call: Call) -> str | None:
-    return ALIAS.named(fields.text(call.request, "aliasName"), fields.origin(call))
+    return ALIAS.named(paths.text(call.request, "aliasName"), call.home())
 
 
 SERVICE = Service(

@@ -31,7 +31,7 @@ LOG_GROUP: Resource = Resource(
     remedy=Fix(
         "make the log group again, with its retention", "logs create-log-group --log-group-name {name}"
     ),
-    types=(Type("aws_cloudwatch_log_group"), Type("AWS::Logs::LogGroup", create_only="LogGroupName")),
+    types=(Type("aws_cloudwatch_log_group"), Type("AWS::Logs::LogGroup")),
 )
 
 SERVICE = Service(

@@ -64,7 +64,7 @@ SCHEDULE: Resource = Resource(
     ),
     listed=List("ListSchedules", "Schedules[]", {"State": "ENABLED", "MaxResults": 100}),
     references=target_references("schedule", _RETARGET, within="Target."),
-    types=(Type("aws_scheduler_schedule"), Type("AWS::Scheduler::Schedule", create_only="Name")),
+    types=(Type("aws_scheduler_schedule"), Type("AWS::Scheduler::Schedule")),
 )
 
 SERVICE = Service(name="scheduler", kinds=(SCHEDULE, GROUP), only={"CreateSchedule": _RECURRING})

@@ -124,7 +124,7 @@ SECRET: Resource = Resource(
         "restore the secret. If it is gone for good, make it again, and give its users the new ARN",
         "secretsmanager restore-secret --secret-id {name}",
     ),
-    types=(Type("aws_secretsmanager_secret"), Type("AWS::SecretsManager::Secret", create_only="Name")),
+    types=(Type("aws_secretsmanager_secret"), Type("AWS::SecretsManager::Secret")),
 )
 
 # Each rotation first puts a pending value, which changes nothing here.

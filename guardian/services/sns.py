@@ -24,7 +24,7 @@ TOPIC = Resource(
     delete="DeleteTopic",
     get=Get("GetTopicAttributes", {"TopicArn": "{arn}"}, missing="NotFound"),
     remedy=_create_again,
-    types=(Type("aws_sns_topic"), Type("AWS::SNS::Topic", create_only="FifoTopic TopicName")),
+    types=(Type("aws_sns_topic"), Type("AWS::SNS::Topic")),
 )
 
 SERVICE = Service(name="sns", kinds=(TOPIC, SUBSCRIPTION), only={"Subscribe": {"protocol": ["sqs"]}})

@@ -148,10 +148,10 @@ QUEUE: Resource = Resource(
     advise=_advise,
     types=(
         Type("aws_sqs_queue"),
-        Type("AWS::SQS::Queue", create_only="FifoQueue QueueName"),
+        Type("AWS::SQS::Queue"),
         Attachment("aws_sqs_queue_policy", "queue_url", slots=_planned_policy),
         Attachment("AWS::SQS::QueuePolicy", "Queues[]", slots=_planned_policy),
-        Attachment("AWS::SQS::QueueInlinePolicy", "Queue", create_only="Queue", slots=_planned_policy),
+        Attachment("AWS::SQS::QueueInlinePolicy", "Queue", slots=_planned_policy),
     ),
 )
 

@@ -54,7 +54,7 @@ PARAMETER: Resource = Resource(
         "put the parameter again, with its old type and value",
         "ssm put-parameter --name /{name} --type SecureString --value VALUE",
     ),
-    types=(Type("aws_ssm_parameter"), Type("AWS::SSM::Parameter", create_only="Name")),
+    types=(Type("aws_ssm_parameter"), Type("AWS::SSM::Parameter")),
 )
 
 SERVICE = Service(name="ssm", kinds=(PARAMETER,), only={"PutParameter": _NEW_OR_KEYED})

@@ -40,6 +40,6 @@ SUBSCRIPTION: Resource = Resource(
     references=(Reference("Endpoint", QUEUE, leads_on=False, only=Rule.STRIPPED_IN_USE),),
     types=(
         Type("aws_sns_topic_subscription", "arn"),
-        Type("AWS::SNS::Subscription", "arn", create_only="Endpoint Protocol TopicArn"),
+        Type("AWS::SNS::Subscription", "arn"),
     ),
 )

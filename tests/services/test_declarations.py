@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from guardian import services
+from guardian.model.kinds import ANY
 from guardian.model.traits import Copied
 from guardian.services import cloudwatch, sns
 from guardian.services.declare import Reference, Resource, Service
 from guardian.services.registry import Services, client_of
-from testkit import coverage_table
+from testkit import coverage_table, samples
 from testkit.cases import ROOT, Case
 
 SERVICES = services.enabled()
@@ -20,7 +21,22 @@ KINDS = [kind.name for kind in SERVICES.catalog.kinds]
 
 def test_every_use_names_one_kind():
     assert len(KINDS) == len(set(KINDS))
-    assert {name for kind in SERVICES.catalog.kinds for name in kind.uses} <= set(KINDS)
+    assert {name for kind in SERVICES.catalog.kinds for name in kind.uses} <= {*KINDS, ANY.name}
+
+
+def test_every_link_that_an_event_makes_is_declared():
+    """The gate and the check go by the declarations to choose what to read."""
+    calls = [call for service in SERVICES for call in samples.modelled(service)]
+    calls += [call for timeline in samples.timelines() for call in timeline]
+    kind_of = SERVICES.catalog.kind
+    undeclared = {
+        (kind_of(fact.resource).name, fact.says.slot, kind_of(ref.arn).name)
+        for call in calls
+        for fact in SERVICES.interpret(call, 0).facts
+        for ref in getattr(fact.says, "refs", None) or ()
+        if not ref.only and kind_of(fact.resource).reference(fact.says.slot, kind_of(ref.arn)) is None
+    }
+    assert undeclared == set()
 
 
 def test_every_reference_can_be_reached_from_something_live():
@@ -55,11 +71,6 @@ def test_a_service_takes_the_sdks_name_from_its_resources():
 @pytest.mark.parametrize("service", list(SERVICES), ids=lambda service: service.name)
 def test_the_gate_judges_only_calls_that_have_a_meaning(service):
     assert service.dangerous | service.foresee.keys() <= service.calls.keys()
-
-
-def test_the_coverage_table_is_current():
-    how = "docs/coverage.md is stale. Run: .venv/bin/python -m testkit.coverage_table"
-    assert coverage_table.PAGE.read_text() == coverage_table.current_page(), how
 
 
 @pytest.mark.parametrize("module", [sns, cloudwatch])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from guardian.services.ecr.shapes import image_refs
+from guardian.services.ecr.shapes import image_arn
 from testkit.container_log import FUNCTION, REPOSITORY, URI, arn, digest, image
 
 
@@ -124,4 +124,4 @@ def test_a_model_needs_its_image_while_an_endpoint_serves_it(log, replay, is_ser
     ],
 )
 def test_an_image_reference_is_understood(uri, target):
-    assert [ref.arn for ref in image_refs(uri)] == [target] * bool(target)
+    assert image_arn(uri) == target

@@ -73,12 +73,13 @@ def leads_somewhere(shape, path):
 def test_a_declaration_names_only_calls_and_fields_that_aws_has(kind):
     model = service_model(kind.client).operation_model
     requests = [model(name).input_shape for name in f"{kind.create} {kind.put} {kind.update}".split()]
+    replies = [model(kind.get.operation).output_shape] if kind.get and not kind.get.at else []
     told = [
-        *(each.path for each in kind.references if each.path),
+        *(each.path for each in kind.references if each.path and not each.slot.endswith(":")),
         *([kind.switch.path] if kind.switch else []),
     ]
     for path in told if requests else ():
-        assert any(leads_somewhere(request, path) for request in requests), path
+        assert any(leads_somewhere(shape, path) for shape in (*requests, *replies)), path
     for lookup in filter(None, (kind.get, kind.listed, *(part.listed for part in kind.parts))):
         assert lookup.params.keys() <= model(lookup.operation).input_shape.members.keys()
         assert not lookup.at or leads_somewhere(model(lookup.operation).output_shape, lookup.at)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from guardian.check import files
 from guardian.model.errors import GuardianError
 from guardian.model.spelling import nearest
-from guardian.services import fields, paths
+from guardian.services import paths
 
 
 class Deploy(NamedTuple):
@@ -91,8 +91,8 @@ def nested_template(folder: Path, url: str) -> Path | None:
     if "://" not in url:
         return folder / url if len(url) < 255 and (folder / url).is_file() else None
     for listing in folder.glob("*.assets.json"):
-        for asset in fields.table(paths.first(files.as_text(files.read_bytes(listing)), "files")).values():
-            keys = (paths.text(each, "objectKey") for each in fields.table(asset, "destinations").values())
+        for asset in paths.table(files.as_text(files.read_bytes(listing)), "files").values():
+            keys = (paths.text(each, "objectKey") for each in paths.table(asset, "destinations").values())
             if any(url.endswith(f"/{key}") for key in keys):
                 return folder / (paths.text(asset, "source.path") or "")
     return None

@@ -21,7 +21,7 @@ from guardian.check.cloudformation.template import Template
 from guardian.check.cloudformation.transforms import Unexpanded
 from guardian.model.errors import GuardianError
 from guardian.model.placeholders import placeholder
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.declare.tools import Declared
 
 _NESTED = "AWS::CloudFormation::Stack"
@@ -187,11 +187,11 @@ class Comparison:
         deployed, old, new = self._old_child(name), self._old(name), self._outcome(name).new
         if new is None:
             return deployed, Proposal(Template())
-        url, was = str(new.properties.get("TemplateURL")), fields.table(old and old.properties, "Parameters")
+        url, was = str(new.properties.get("TemplateURL")), paths.table(old and old.properties, "Parameters")
         # The child was told real values, where the parent's side has placeholders for what only AWS knows.
         given = {
             key: deployed.given.get(key, value) if was.get(key) == value else value
-            for key, value in fields.table(new.properties, "Parameters").items()
+            for key, value in paths.table(new.properties, "Parameters").items()
         }
         if folder and (path := assembly.nested_template(folder, url)):
             return deployed, self._family.proposal(path, deployed, given)

@@ -12,6 +12,7 @@ from guardian.check.cloudformation.identities import Identity
 from guardian.model.arns import Arn
 from guardian.services import paths
 from guardian.services.declare.tools import Declared
+from guardian.specification import ResourceType, resource_types
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Edit:
     doubts: Doubts
     listed: Mapping[str, Any] | None
     """What a change set says of it, which is empty if it does not change. None without a change set."""
+
+    @property
+    def _facts(self) -> ResourceType:
+        """Of a type that AWS does not describe, only a new name is taken to replace it."""
+        names = ("Name", f"{self.type.rpartition('::')[2]}Name")
+        return resource_types().get(self.type) or ResourceType(replaced_by=names)
 
     def outcome(self, address: str, old: Identity | None, properties: dict[str, Any]) -> ResourceOutcome:
         new = identities.coming(self.type, self.declared, address, properties, self.near)
@@ -51,14 +58,16 @@ class Edit:
         listed, doubt = self.listed or {}, None
         if listed.get("Replacement") in ("True", "False"):
             return listed["Replacement"] == "True", None
-        # Of a type that is not declared, only a new name is sure to replace it.
-        names = ("Name", f"{self.type.rpartition('::')[2]}Name")
-        for path in self.declared.create_only if self.declared else names:
-            was, will = paths.first(old.properties, path), paths.first(properties, path)
+        for path in self._facts.replaced_by:
+            was, will = paths.every(old.properties, path), paths.every(properties, path)
             if what := self.doubts.within(will, unless_in=was) or self.doubts.within(was, unless_in=will):
                 doubt = f"Its {path} depends on {what}."
             elif was != will:
                 return True, None
+        # Most such changes are made in place, and users follow the rest. Only a store has something to lose.
+        for path in self._facts.may_be_replaced_by if self._facts.is_stateful else ():
+            if paths.every(old.properties, path) != paths.every(properties, path):
+                doubt = doubt or f"Its new {path} may replace it, which only a change set can tell."
         # An attachment, such as a policy, ends the same whether it is replaced or updated.
         details = () if self.declared and self.declared.is_attachment else listed.get("Details", ())
         for target in (detail.get("Target", {}) for detail in details):
@@ -68,7 +77,12 @@ class Edit:
         return old.type != self.type, doubt
 
     def _is_name_taken(self, old: Identity, new: Identity) -> bool:
-        if self.declared is None or self.declared.is_attachment or not (old.arn and new.arn):
+        if self.declared is None:
+            # A stage's name is its own only within its API, and its identifier says so.
+            keys = (self._facts.name, *self._facts.identifier) if self._facts.name else ()
+            was, will = ([each.properties.get(key) for key in keys] for each in (old, new))
+            return old.type == self.type and bool(keys) and None not in was and was == will
+        if self.declared.is_attachment or not (old.arn and new.arn):
             return False
         return self.declared.kind.key(old.arn) == self.declared.kind.key(new.arn)
 

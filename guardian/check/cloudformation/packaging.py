@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from guardian.check.cloudformation.template import Template
-from guardian.services import fields, paths
+from guardian.services import paths
 
 _NOT_UPLOADED = "s3://not-uploaded/yet"
 _UPLOADS = {
@@ -34,13 +34,13 @@ def package(document: dict[str, Any], deployed: Template) -> None:
         kind, old = str(resource.get("Type")), was.get(name, {})
         if kind in _UPLOADS and resource.get("Properties") is None:
             resource["Properties"] = {}
-        properties = fields.table(resource, "Properties")
+        properties = paths.table(resource, "Properties")
         if kind == "AWS::Serverless::Application":
             # Left as it is, the translator would have the application repository make a template.
             nested = {"TemplateURL": properties.get("Location"), "Parameters": properties.get("Parameters")}
             resource.update(Type="AWS::CloudFormation::Stack", Properties=nested)
         elif kind in _UPLOADS:
-            shared = fields.table(document, "Globals", kind.rpartition("::")[2])
+            shared = paths.table(document, "Globals." + kind.rpartition("::")[2])
             properties |= _uploaded(kind, shared | properties, old)
         else:
             paths_given = (each for each in _PLAIN_UPLOADS if _is_local(properties.get(each)))

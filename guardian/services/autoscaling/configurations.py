@@ -22,12 +22,6 @@ CONFIGURATION = Resource(
     references=LAUNCHES_WITH,
     types=(
         Type("aws_launch_configuration"),
-        Type(
-            "AWS::AutoScaling::LaunchConfiguration",
-            create_only="AssociatePublicIpAddress BlockDeviceMappings ClassicLinkVPCId "
-            "ClassicLinkVPCSecurityGroups EbsOptimized IamInstanceProfile ImageId InstanceId "
-            "InstanceMonitoring InstanceType KernelId KeyName LaunchConfigurationName MetadataOptions "
-            "PlacementTenancy RamDiskId SecurityGroups SpotPrice UserData",
-        ),
+        Type("AWS::AutoScaling::LaunchConfiguration"),
     ),
 )

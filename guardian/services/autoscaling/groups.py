@@ -3,36 +3,33 @@
 from collections.abc import Iterator
 from typing import Any
 
-from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.errors import AwsError
-from guardian.model.facts import DRAINED, DRAINING, Cleared, Exists, Gone, Ref, Seen, Set, Statement, Tagged
+from guardian.model.facts import DRAINED, DRAINING, Cleared, Exists, Gone, Seen, Set, Statement, Tagged
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.model.times import HOUR
 from guardian.model.traits import SlowUpdates
-from guardian.services import paths
+from guardian.services import elasticloadbalancing, paths
 from guardian.services.autoscaling import advice, refreshes, shapes
+from guardian.services.autoscaling.configurations import CONFIGURATION
 from guardian.services.autoscaling.shapes import TARGET_GROUP, TEMPLATE
-from guardian.services.declare import ANY_NAME, Attachment, Get, List, Resource, Type
-from guardian.services.declare.slots import as_seen
-from guardian.services.ec2.shapes import USED_BY_GROUPS
+from guardian.services.declare import ANY_NAME, Attachment, Get, List, Reference, Resource, Type
+from guardian.services.declare.slots import as_seen, refs, slot_with
+from guardian.services.ec2 import TEMPLATES
+from guardian.services.ec2.images import IMAGE
 from guardian.services.reads import moment
 
 _EKS = ("AWSServiceRoleForAmazonEKSNodegroup", "eks-nodegroup.amazonaws.com")
-_TARGET_GROUPS = (
-    "TargetGroupARNs[]|TrafficSources.Identifier|TrafficSources.Member.Identifier"
-    "|TrafficSource.Identifier|LbTargetGroupArn|AlbTargetGroupArn"
+_REGISTERS_WITH = Reference(
+    "TargetGroupARNs[]|TrafficSources.Identifier|TrafficSource.Identifier|LbTargetGroupArn|AlbTargetGroupArn",
+    elasticloadbalancing.TARGET_GROUP,
+    slot=TARGET_GROUP,
 )
 
 
-def _attached(_group: str, values: object) -> list[Set]:
-    arns = filter(paths.arn, paths.texts(values, _TARGET_GROUPS))
-    return [
-        Set(TARGET_GROUP + arn, arn, (Ref(arn),))
-        for arn in arns
-        if Arn.parse(arn).service == "elasticloadbalancing"
-    ]
+def _attached(group: str, values: object) -> list[Set]:
+    return [slot_with(TARGET_GROUP + ref.arn, (ref,)) for ref in refs([_REGISTERS_WITH], values, group)]
 
 
 def _launches_from(group: str, values: object) -> list[Set]:
@@ -102,16 +99,12 @@ GROUP = Resource(
     ),
     listed=List("DescribeAutoScalingGroups", "AutoScalingGroups[]", {"MaxRecords": 100}),
     actions=("autoscaling:DescribeInstanceRefreshes",),
-    uses=(*USED_BY_GROUPS, "launch configuration", "AMI", "target group"),
+    references=(Reference(None, (*TEMPLATES, CONFIGURATION, IMAGE), slot=TEMPLATE), _REGISTERS_WITH),
     advise=advice.for_group,
     types=(
         Type("aws_autoscaling_group", slots=_settings),
         Attachment("aws_autoscaling_attachment", slots=_attached),
         Attachment("aws_autoscaling_traffic_source_attachment", slots=_attached),
-        Type(
-            "AWS::AutoScaling::AutoScalingGroup",
-            create_only="AutoScalingGroupName InstanceId",
-            slots=_settings,
-        ),
+        Type("AWS::AutoScaling::AutoScalingGroup", slots=_settings),
     ),
 )

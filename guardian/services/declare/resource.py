@@ -1,7 +1,7 @@
 """A resource, declared once. Its handlers, reads and IAM actions follow from that."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -48,15 +48,13 @@ class Resource(Named):
     def __post_init__(self) -> None:
         if not all(isinstance(names, str) for names in (self.create, self.put, self.update, self.delete)):
             raise TypeError(f"Give the calls of {self.name} as one text, separated by spaces.")
-        # A part's references have paths into the part, so here they only tell of the harm.
-        of_parts = [each.in_slot(part.family) for part in self.parts for each in part.references]
+        of_parts = [replace(each, slot=part.family) for part in self.parts for each in part.references]
         self._derive(references=tuple(dict.fromkeys((*self.references, *of_parts))))
         super().__post_init__()
         self._derive(
             client=self.client or self.service,
             read=self.read or (self._read if self.get else None),
             discover=self.discover or (self._discover if self.listed else None),
-            inventory=self._inventory if self.listed and self.listed.in_full else None,
             actions=_once(*self._actions(self.get, *(part.listed for part in self.parts)), *self.actions),
             discover_actions=_once(*self._actions(self.listed), *self.discover_actions),
         )
@@ -187,6 +185,10 @@ class Resource(Named):
         if self.inventory:
             return (arn for arn, shown in self.inventory(aws, region) if shown.is_notable)
         return (arn for arn, _ in self.listing(aws, region))
+
+    @property
+    def inventory(self) -> Callable[[Aws, str], Iterator[tuple[str, Reading]]] | None:
+        return self._inventory if self.listed and self.listed.in_full else None
 
     def _inventory(self, aws: Aws, region: str) -> Iterator[tuple[str, Reading]]:
         return ((arn, self._reading(aws, arn, item, Hints())) for arn, item in self.listing(aws, region))

@@ -15,27 +15,41 @@ _DISABLED = "disabled"
 def refs(references: Iterable[Reference], values: object, user: str | Arn) -> tuple[Ref, ...]:
     """A bare name is in the region and account of `user`."""
     near = Arn.parse(user) if isinstance(user, str) else user
-    found = (
-        Ref(arn, reference.binds, reference.acts, reference.follows, reference.only)
-        for reference in references
-        if reference.path
-        for given in paths.texts(values, reference.path)
-        for target in reference.targets
-        if (arn := target.named(given, near))
-    )
-    return tuple(dict.fromkeys(found))
+    found: dict[str, Ref] = {}
+    for ref in (ref for reference in references for ref in _found(reference, values, near)):
+        # Where two containers share a log group, the one that needs it more has the say.
+        old = found.setdefault(ref.arn, ref)
+        if ref.binds or (old.optional and not ref.optional):
+            found[ref.arn] = ref
+    return tuple(found.values())
 
 
-def slot_with(slot: str, held: tuple[Ref, ...], value: Callable[[str], str] = str) -> Set:
+def _found(reference: Reference, values: object, near: Arn) -> Iterator[Ref]:
+    for value in paths.every(values, reference.path) if reference.path else ():
+        for given in reference.find(value, near) if reference.find else [value]:
+            if isinstance(given, Ref):
+                yield given
+            elif paths.text(given):
+                manner = (reference.binds, reference.acts, reference.follows, reference.only)
+                yield from (Ref(arn, *manner) for arn in reference.named(given, near))
+
+
+def inside(path: str) -> Callable[[object, Arn], list[str]]:
+    """For `Reference.find`: these keys at any depth of a document, whether or not it is written as text."""
+    deep = "|".join(f"**.{each}" for each in path.split("|"))
+    return lambda document, _near: paths.texts(document, deep)
+
+
+def slot_with(slot: str, held: tuple[Ref, ...], value: Callable[[str], str | None] = str) -> Set:
     """Fills a slot with these references. If there is just one, its ARN also gives the slot's value."""
     return Set(slot, value(held[0].arn) if len(held) == 1 else None, held)
 
 
 def filled(references: Iterable[Reference], values: object, user: str) -> Iterator[Set]:
-    """Each slot that the references have a path for, empty or not."""
+    """Each slot that the references have a path for, empty or not. A family's are left to its `Part`."""
     by_slot: dict[str, list[Reference]] = {}
     for reference in references:
-        if reference.path:
+        if reference.path and not reference.slot.endswith(":"):
             by_slot.setdefault(reference.slot, []).append(reference)
     return (slot_with(slot, refs(same, values, user), same[0].value) for slot, same in by_slot.items())
 

@@ -26,10 +26,6 @@ class Declared:
     def exclusive(self) -> str | None:
         return self.type.exclusive if isinstance(self.type, Attachment) else None
 
-    @property
-    def create_only(self) -> tuple[str, ...]:
-        return tuple(self.type.create_only.split())
-
     def arn(self, values: dict[str, Any], near: Arn, physical_id: str | None = None) -> str | None:
         """For an attachment, its owner's. None if the values do not name it yet."""
         return next(iter(self.arns(values, near, physical_id)), None)

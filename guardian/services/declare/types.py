@@ -20,8 +20,6 @@ class Type:
     """The path to its name, where neither the ARN form's path nor `name` finds it. It is `arn` where AWS
     generates a part of the ARN, so that no name tells it."""
     _: KW_ONLY
-    create_only: str = ""
-    """The properties that CloudFormation changes by replacing it, separated by spaces."""
     id_prefix: str = ""
     """How the id that AWS gives it starts, where a reference is known by that: `sg-`."""
     slots: Slots | None = None

@@ -7,7 +7,7 @@ template is one finding, a version is gone only when it is deleted by itself.
 from guardian.model.facts import Exists, Gone
 from guardian.model.kinds import Kind
 from guardian.model.traits import Copied, ReportedAs
-from guardian.services.declare import Get, Resource, Type
+from guardian.services.declare import Get, Reference, Resource, Type
 from guardian.services.ec2 import events, reads, shapes
 from guardian.services.ec2.images import IMAGE
 from guardian.services.ec2.security_groups import SECURITY_GROUP, foresee_delete
@@ -18,7 +18,7 @@ TEMPLATE = Resource(
     name="launch template",
     arn="ec2:{region}:{account}:launch-template/{LaunchTemplateId}",
     pattern=r"launch-template/[^:]+",
-    uses=("launch template name",),
+    references=(Reference(None, lambda: (NAME,), slot=shapes.NAME),),
     get=Get(
         "DescribeLaunchTemplates",
         {"LaunchTemplateIds": ["{name}"]},
@@ -34,7 +34,6 @@ TEMPLATE = Resource(
             "AWS::EC2::LaunchTemplate",
             "id",
             id_prefix="lt-",
-            create_only="LaunchTemplateName",
             slots=reads.named,
             versions=shapes.planned_versions,
         ),
@@ -50,34 +49,36 @@ VERSION = Kind(
     read=reads.version,
     actions=("ec2:DescribeLaunchTemplateVersions",),
 )
+_LEADS_TO_A_VERSION = Reference(None, lambda: (VERSION, FALLBACK), slot=shapes.TARGET)
 POINTER = Kind(
     name="launch template pointer",
     service="ec2",
     pattern=r"launch-template/[^:]+:\$(Latest|Default)",
     label=shapes.label,
     guarded=False,
-    uses=("launch template version", "launch template fallback"),
-    references=shapes.LAUNCHES_WITH,
+    references=(_LEADS_TO_A_VERSION, *shapes.LAUNCHES_WITH),
     read=reads.pointer,
     actions=("ec2:DescribeLaunchTemplateVersions",),
 )
-FALLBACK = Kind(
+FALLBACK: Kind = Kind(
     name="launch template fallback",
     service="ec2",
     pattern=r"launch-template/[^:]+:newest-up-to-\d+",
     label=shapes.label,
     guarded=False,
-    uses=("launch template version", "launch template fallback"),
+    references=(_LEADS_TO_A_VERSION,),
 )
 # AWS looks a name up once, so a group stays with the template that had the name then.
-NAME = Kind(
+NAME: Kind = Kind(
     name="launch template name",
     service="ec2",
     pattern=r"launch-template-name/.+",
     label=shapes.label,
     traits=(Copied(),),
-    uses=("launch template", "launch template version", "launch template pointer"),
+    references=(Reference(None, (TEMPLATE, VERSION, POINTER), slot=shapes.TARGET),),
 )
+TEMPLATES = (TEMPLATE, VERSION, POINTER, NAME)
+"""For other services: what a specification of a launch template can name."""
 
 SERVICE = Service(
     name="ec2",

@@ -21,9 +21,7 @@ SECURITY_GROUP = Resource(
     ),
     types=(
         Type("aws_security_group", "id", id_prefix="sg-"),
-        Type(
-            "AWS::EC2::SecurityGroup", "id", id_prefix="sg-", create_only="GroupDescription GroupName VpcId"
-        ),
+        Type("AWS::EC2::SecurityGroup", "id", id_prefix="sg-"),
     ),
 )
 

@@ -20,12 +20,6 @@ CONTENTS = "contents"
 NAME = "name"
 LATEST = "$Latest"
 DEFAULT = "$Default"
-USED_BY_GROUPS = (
-    "launch template",
-    "launch template version",
-    "launch template pointer",
-    "launch template name",
-)
 LAUNCHES_WITH = (
     Reference("ImageId", IMAGE, slot=CONTENTS),
     Reference("IamInstanceProfile.Arn|IamInstanceProfile.Name|IamInstanceProfile", PROFILE, slot=CONTENTS),

@@ -3,7 +3,7 @@
 from guardian.model.facts import Gone
 from guardian.model.kinds import Kind
 from guardian.model.traits import Cached, Copied, IsName, ReportedAs
-from guardian.services.declare import Resource, Type
+from guardian.services.declare import Reference, Resource, Type
 from guardian.services.ecr import events, reads, shapes
 from guardian.services.service import Service
 
@@ -19,7 +19,6 @@ REPOSITORY = Resource(
         Type("aws_ecr_repository", deleted=Gone(how=shapes.WITH_REPOSITORY)),
         Type(
             "AWS::ECR::Repository",
-            create_only="EncryptionConfiguration RepositoryName",
             deleted=Gone(how=shapes.WITH_REPOSITORY),
         ),
     ),
@@ -27,7 +26,7 @@ REPOSITORY = Resource(
 IMAGE = Resource(
     name="image",
     arn="ecr:{region}:{account}:repository/{ImageUri}",
-    resolve=shapes.from_uri,
+    resolve=lambda uri, _near: shapes.image_arn(uri),
     pattern=f"{_REPOSITORY}@{shapes.DIGEST}",
     label=shapes.label_image,
     container=shapes.repository_of,
@@ -38,13 +37,13 @@ IMAGE = Resource(
 TAG = Resource(
     name="image tag",
     arn=IMAGE.arn,
-    resolve=shapes.from_uri,
+    resolve=lambda uri, _near: shapes.image_arn(uri),
     pattern=f"{_REPOSITORY}:{shapes.TAG}",
     label=shapes.label_tag,
     # A user resolves it once, and keeps that digest wherever the tag moves.
     traits=(ReportedAs(shapes.repository_of), Copied(), IsName(), Cached(shapes.cache_rules)),
     container=shapes.repository_of,
-    uses=("image",),
+    references=(Reference(None, IMAGE, slot=shapes.TARGET),),
     read=reads.tag,
     actions=("ecr:DescribeImages",),
 )

@@ -3,7 +3,6 @@
 import re
 
 from guardian.model.arns import Arn, partition_of
-from guardian.model.facts import Ref
 from guardian.services import paths
 
 TARGET = "target"
@@ -27,22 +26,18 @@ def matching(pattern: str, value: object, path: str = "") -> str | None:
     return found if found and re.fullmatch(pattern, found) else None
 
 
-def image_refs(value: object, path: str = "", *, pinned: str | None = None) -> tuple[Ref, ...]:
-    """For other services: the reference in a field that holds an image's URI, if that is in ECR.
+def image_arn(given: object, pinned: str | None = None) -> str | None:
+    """The image or the tag that a URI names, if that is in ECR.
 
     `pinned` is the digest that its tag was resolved to, or a URI that ends in that digest.
     """
-    uri = _URI.fullmatch(paths.text(value, path) or "")
+    uri = _URI.fullmatch(paths.text(given) or "")
     if uri is None:
-        return ()
+        return None
     digest = uri["digest"] or matching(DIGEST, (pinned or "").rpartition("@")[2])
     which = f"@{digest}" if digest else f":{uri['tag'] or 'latest'}"
     resource = f"repository/{uri['repository']}{which}"
-    return (Ref(str(Arn(partition_of(uri["region"]), "ecr", uri["region"], uri["account"], resource))),)
-
-
-def from_uri(uri: str, _near: Arn) -> str | None:
-    return next((ref.arn for ref in image_refs(uri)), None)
+    return str(Arn(partition_of(uri["region"]), "ecr", uri["region"], uri["account"], resource))
 
 
 def split(arn: str) -> tuple[str, str]:

@@ -1,13 +1,13 @@
 """ECS: a service uses the roles of its task definition, and the images that its deployment pinned."""
 
-from typing import Any
+from dataclasses import replace
 
 from guardian.model.arns import Arn
-from guardian.model.facts import Gone, Set
+from guardian.model.facts import Gone
 from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
 from guardian.model.traits import Copied, RollsOutWhenMade, SlowDelete, SlowUpdates
-from guardian.services.declare import Attachment, Resource, Type
+from guardian.services.declare import Attachment, Reference, Resource, Type
 from guardian.services.ecs import advice, events, needs, reads, scaling, shapes
 from guardian.services.service import Service
 
@@ -48,33 +48,23 @@ ECS_SERVICE = Resource(
         *scaling.ACTIONS,
     ),
     discover_actions=("ecs:ListClusters", "ecs:ListServices"),
-    references=(needs.TO_START, needs.IN_TARGET_GROUPS.in_slot(shapes.DEPLOYMENT)),
-    uses=("task definition", "task family", "role", "image", "image tag"),
+    references=(
+        Reference(None, lambda: (TASK_DEFINITION, FAMILY), slot=shapes.DEPLOYMENT),
+        # A read links it straight to what its definition names, since only it knows the pinned digests.
+        *(replace(each, path=None) for each in needs.OF_A_DEFINITION),
+        needs.IN_TARGET_GROUPS,
+    ),
     advise=advice.for_service,
     types=(
         Type("aws_ecs_service", slots=events.planned_service, waits_if="wait_for_steady_state"),
         Attachment("aws_appautoscaling_target", "ResourceId", slots=scaling.planned),
         Attachment("aws_appautoscaling_policy", "ResourceId", slots=scaling.planned),
-        Type(
-            "AWS::ECS::Service",
-            create_only="Cluster Role SchedulingStrategy ServiceName",
-            slots=events.planned_service,
-        ),
-        Attachment(
-            "AWS::ApplicationAutoScaling::ScalableTarget",
-            "ResourceId",
-            create_only="ResourceId ScalableDimension ServiceNamespace",
-            slots=scaling.planned,
-        ),
+        Type("AWS::ECS::Service", slots=events.planned_service),
+        Attachment("AWS::ApplicationAutoScaling::ScalableTarget", "ResourceId", slots=scaling.planned),
     ),
 )
 
-
-def _planned_definition(arn: str, values: dict[str, Any]) -> list[Set]:
-    return [Set(shapes.DEFINITION, refs=needs.definition_refs(arn, values))]
-
-
-TASK_DEFINITION = Resource(
+TASK_DEFINITION: Resource = Resource(
     name="task definition",
     arn="ecs:{region}:{account}:task-definition/{TaskDefinition}",
     pattern=r"task-definition/(?P<name>[^/:]+:[0-9]+)",
@@ -85,36 +75,25 @@ TASK_DEFINITION = Resource(
     calls={"DeregisterTaskDefinition": lambda *_: [shapes.DEREGISTERED]},
     read=reads.task_definition,
     actions=("ecs:DescribeTaskDefinition",),
-    references=(needs.TO_START,),
-    uses=("role", "image", "image tag"),
+    references=needs.OF_A_DEFINITION,
     types=(
         Type(
             "aws_ecs_task_definition",
             "arn",
             deleted=shapes.DEREGISTERED,
-            slots=_planned_definition,
             versions=events.planned_family,
         ),
-        Type(
-            "AWS::ECS::TaskDefinition",
-            "arn",
-            create_only="ContainerDefinitions Cpu EnableFaultInjection EphemeralStorage ExecutionRoleArn "
-            "Family InferenceAccelerators IpcMode Memory NetworkMode PidMode PlacementConstraints "
-            "ProxyConfiguration RequiresCompatibilities RuntimePlatform TaskRoleArn Volumes",
-            deleted=shapes.DEREGISTERED,
-            slots=_planned_definition,
-        ),
+        Type("AWS::ECS::TaskDefinition", "arn", deleted=shapes.DEREGISTERED),
     ),
 )
 # What a call names when it gives no revision, and its reply was not logged.
-FAMILY = Kind(
+FAMILY: Kind = Kind(
     name="task family",
     service="ecs",
     pattern=r"task-definition/[^/:]+",
     guarded=False,
     traits=(Copied(),),
-    references=(needs.TO_START,),
-    uses=("task definition", "role", "image", "image tag"),
+    references=(Reference(None, TASK_DEFINITION, slot=shapes.DEFINITION), *needs.OF_A_DEFINITION),
 )
 
 SERVICE = Service(

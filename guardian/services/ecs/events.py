@@ -19,7 +19,7 @@ from guardian.model.facts import (
 from guardian.model.kinds import last_segment
 from guardian.services import paths
 from guardian.services.declare import Says
-from guardian.services.declare.slots import slot_with
+from guardian.services.declare.slots import filled, slot_with
 from guardian.services.ecs import needs, shapes
 from guardian.services.ecs.shapes import AT_ZERO, CONTROLLER, DEFINITION, DEPLOYMENT, TASK_SET, in_words
 from guardian.services.elasticloadbalancing import TARGET_GROUP
@@ -67,17 +67,17 @@ def _refs(service: str, definition: str | None, *shapes_of_it: object) -> tuple[
 
 def register_task_definition(call: Call) -> Said:
     near, reply = call.home().sibling(""), paths.table(call.response, "taskDefinition")
-    refs = needs.definition_refs(near, call.request | reply)
+    (uses,) = filled(needs.OF_A_DEFINITION, call.request | reply, near)
     revision = shapes.task_definition(near, reply, "taskDefinitionArn") or (
         shapes.task_definition(near, f"{reply.get('family')}:{reply.get('revision')}")
     )
     if revision:
         yield revision, Exists(created=True)
-        yield revision, Set(DEFINITION, refs=refs)
+        yield revision, uses
         if revision != shapes.family_of(revision):
             yield shapes.family_of(revision), Set(DEFINITION, revision, (Ref(revision),))
     elif family := shapes.task_definition(near, call.request, "family"):
-        yield family, Set(DEFINITION, refs=refs)
+        yield family, uses
 
 
 def _controller(call: Call) -> Says:

@@ -9,7 +9,7 @@ from guardian.model.facts import ATTACHMENT, PAUSED, Exists, Gone, Ref, Seen, St
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
 from guardian.services import paths
-from guardian.services.declare.slots import as_seen
+from guardian.services.declare.slots import as_seen, refs
 from guardian.services.ecs import needs, scaling, shapes
 from guardian.services.ecs.shapes import AT_ZERO, CONTROLLER, DEFINITION, DEPLOYMENT, TASK_SET, in_words
 from guardian.services.reads import GONE, moment, reason, unless_missing
@@ -69,7 +69,7 @@ def task_definition(aws: Aws, arn: str, _: Hints) -> Reading:
     if found is None:
         return GONE
     existence = Exists() if found.get("status", "ACTIVE") == "ACTIVE" else shapes.DEREGISTERED
-    return Reading((existence, Seen(DEFINITION, refs=needs.definition_refs(arn, found))))
+    return Reading((existence, Seen(DEFINITION, refs=refs(needs.OF_A_DEFINITION, found, arn))))
 
 
 def _describe(aws: Aws, arn: str) -> Described | None:
@@ -102,8 +102,8 @@ def service(aws: Aws, arn: str, hints: Hints) -> Reading:
     except AwsError as error:
         # The digests that are known must stand, so the deployment is left out. Its roles can still be shown.
         unread.append(error)
-        refs = _deployment(aws, arn, described, rollout, (), hints).refs or ()
-        uses = Seen(_ROLES_ALONE, refs=tuple(ref for ref in refs if Arn.parse(ref.arn).service == "iam"))
+        named = _deployment(aws, arn, described, rollout, (), hints).refs or ()
+        uses = Seen(_ROLES_ALONE, refs=tuple(ref for ref in named if Arn.parse(ref.arn).service == "iam"))
     else:
         uses = _deployment(aws, arn, described, rollout, revisions, hints)
     complete = [_ROLES_ALONE, PAUSED, CONTROLLER, TASK_SET, shapes.ON_EC2, shapes.BALANCERS]
@@ -212,10 +212,17 @@ def _uses(aws: Aws, definition: str, revisions: Sequence[Described]) -> tuple[Re
     found = _definition(aws, definition)
     if found is None:
         return (Ref(definition),)
-    pins: dict[str, list[str]] = {}
-    for revision in revisions:
-        if shapes.task_definition(definition, revision, "taskDefinition") == definition:
-            for image in paths.tables(revision, "containerImages"):
-                if digest := paths.text(image, "imageDigest"):
-                    pins.setdefault(image.get("containerName", ""), []).append(digest)
-    return needs.definition_refs(definition, found, pins)
+    own = [
+        each for each in revisions if shapes.task_definition(definition, each, "taskDefinition") == definition
+    ]
+    pins = paths.tables(own, "containerImages")
+    containers = [
+        each
+        | {
+            needs.PINNED: [
+                it.get("imageDigest") for it in pins if it.get("containerName") == each.get("name")
+            ]
+        }
+        for each in paths.tables(found, "containerDefinitions")
+    ]
+    return refs(needs.OF_A_DEFINITION, found | {"containerDefinitions": containers}, definition)

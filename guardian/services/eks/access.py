@@ -6,26 +6,34 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from guardian.model.arns import Arn
+from guardian.model.arns import Arn, is_arn
 from guardian.model.calls import Call
 from guardian.model.commands import ApiCall
-from guardian.model.facts import Cleared, Ref, Set, Statement
+from guardian.model.facts import Cleared, Set, Statement
 from guardian.model.kinds import last_segment
 from guardian.model.reading import Aws
 from guardian.services import paths
-from guardian.services.declare import Says
-from guardian.services.declare.slots import as_seen
+from guardian.services.declare import Reference, Says
+from guardian.services.declare.slots import as_seen, refs
 from guardian.services.eks import api
 from guardian.services.eks.shapes import names, part_of
-from guardian.services.iam import role_refs, roles
+from guardian.services.iam import ROLE, roles
 from guardian.services.reads import moment
 
 ENTRY = "access-entry:"
 ASSOCIATION = "pod-identity:"
 
-
-def _is_role(principal: str) -> bool:
-    return bool(paths.arn(principal)) and Arn.parse(principal).resource.startswith("role/")
+# EKS keeps the role's id. What the role may do in the cluster does not depend on its IAM policies.
+# Where the principal is part of the request's path, it is logged as it was sent.
+LETS_IN = Reference(
+    "PrincipalArn",
+    ROLE,
+    find=lambda given, _: filter(is_arn, [unquote(str(given))]),
+    slot=ENTRY,
+    binds=True,
+    acts=False,
+)
+PODS_RUN_AS = Reference("RoleArn|TargetRoleArn", ROLE, slot=ASSOCIATION)
 
 
 def _creation(cluster: str, role: str, values: object) -> str:
@@ -44,13 +52,10 @@ def _creation(cluster: str, role: str, values: object) -> str:
 
 
 def entry(cluster: str, values: object) -> Iterator[Set]:
-    # Where the principal is part of the request's path, it is logged as it was sent.
-    role = unquote(paths.text(values, "PrincipalArn") or "")
-    if _is_role(role):
+    for let_in in refs([LETS_IN], values, cluster)[:1]:
+        role = let_in.arn
         whose = f"role/{Arn.parse(role).account}/{last_segment(role)}"
         part = paths.arn(values, "AccessEntryArn") or part_of(cluster, "access-entry", whose)
-        # EKS keeps the role's id. What the role may do in the cluster does not depend on its IAM policies.
-        let_in = Ref(role, binds=True, acts=False)
         yield Set(ENTRY + roles.key(role), None, (let_in,), part, _creation(cluster, role, values))
 
 
@@ -62,17 +67,12 @@ def read_entries(aws: Aws, cluster: str, described: dict[str, Any]) -> Iterator[
     if paths.text(described, "accessConfig.authenticationMode") == "CONFIG_MAP":
         return  # Such a cluster has none, and refuses to list them.
     owner = {"clusterName": described["name"]}
-    for role in filter(_is_role, api.listed(aws, cluster, "ListAccessEntries", "accessEntries", **owner)):
+    for role in filter(ROLE.owns, api.listed(aws, cluster, "ListAccessEntries", "accessEntries", **owner)):
         if found := api.describe(
             aws, cluster, "DescribeAccessEntry", "accessEntry", **owner, principalArn=role
         ):
             for says in entry(cluster, [{"principalArn": role}, found]):
                 yield replace(as_seen(says), since=moment(found.get("createdAt")), rebinds=True)
-
-
-def pod_roles(values: object) -> tuple[Ref, ...]:
-    given = dict.fromkeys(paths.texts(values, "RoleArn|TargetRoleArn"))
-    return tuple(ref for role in given for ref in role_refs(role))
 
 
 def _association_slots(values: object) -> list[str]:
@@ -85,9 +85,9 @@ def _association_slots(values: object) -> list[str]:
     ]
 
 
-def association(_cluster: str, values: object) -> Iterator[Set]:
+def association(cluster: str, values: object) -> Iterator[Set]:
     for slot in _association_slots(values)[:1] if paths.mentions(values, "RoleArn") else ():
-        yield Set(slot, None, pod_roles(values), paths.arn(values, "AssociationArn"))
+        yield Set(slot, None, refs([PODS_RUN_AS], values, cluster), paths.arn(values, "AssociationArn"))
 
 
 def set_association(call: Call, cluster: str) -> Says:

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
-from guardian.model.facts import Ref, Seen, Set, State, Statement, UpdateStarted
+from guardian.model.facts import Seen, Set, State, Statement, UpdateStarted
 from guardian.model.kinds import Hints
 from guardian.model.reading import Aws
 from guardian.services import paths
-from guardian.services.declare import Says
+from guardian.services.declare import Reference, Says
+from guardian.services.declare.slots import refs
 from guardian.services.eks import api, shapes
-from guardian.services.eks.access import pod_roles
-from guardian.services.iam import role_refs
+from guardian.services.iam import ROLE
 from guardian.services.reads import reason
 from guardian.services.service import Said
 
@@ -26,15 +26,13 @@ UPDATE_EVENTS: dict[str, State] = {
     "EKS Addon Update Succeeded": "settled",
     "EKS Addon Update Failed": "failed",
 }
+RUNS_AS = Reference(
+    "ServiceAccountRoleArn|PodIdentityAssociations.RoleArn|PodIdentityAssociation.RoleArn", ROLE, slot=ADDON
+)
 
 
 def key(arn: str) -> str:
     return Arn.parse(arn).sibling("/".join(("addon", *shapes.names(arn))))
-
-
-def _roles(values: object) -> tuple[Ref, ...]:
-    of_pods = pod_roles(paths.every(values, "PodIdentityAssociations[]|PodIdentityAssociation[]"))
-    return (*role_refs(paths.text(values, "ServiceAccountRoleArn")), *of_pods)
 
 
 def installed(cluster: str, values: object) -> Iterator[Set]:
@@ -44,7 +42,12 @@ def installed(cluster: str, values: object) -> Iterator[Set]:
             paths.arn(values, "AddonArn") or "",
         )
         version = paths.name(values, "AddonVersion")
-        yield Set(ADDON + name, version, _roles(values), in_full if in_full.startswith(addon) else addon)
+        yield Set(
+            ADDON + name,
+            version,
+            refs([RUNS_AS], values, cluster),
+            in_full if in_full.startswith(addon) else addon,
+        )
 
 
 def update(call: Call, cluster: str) -> Says:
@@ -72,7 +75,7 @@ def read(aws: Aws, cluster: str, described: dict[str, Any], hints: Hints) -> Ite
         addon = api.describe(aws, cluster, "DescribeAddon", "addon", clusterName=owner, addonName=name)
         if addon is None or addon.get("status") == "DELETING":
             continue
-        seen, asked = _as_described(addon), hints.asked.get(ADDON + name)
+        seen, asked = _as_described(cluster, addon), hints.asked.get(ADDON + name)
         # An add-on can be ACTIVE again after a failed update, so only the update itself can tell.
         if asked and asked.id and (seen.state, seen.value) != ("settled", asked.value):
             which = {"name": owner, "addonName": name, "updateId": asked.id}
@@ -84,13 +87,13 @@ def read(aws: Aws, cluster: str, described: dict[str, Any], hints: Hints) -> Ite
         yield seen
 
 
-def _as_described(addon: dict[str, Any]) -> Seen:
+def _as_described(cluster: str, addon: dict[str, Any]) -> Seen:
     state = _STATES.get(addon.get("status", ""), "settled")
     issues = (f"{each.get('code')}: {each.get('message')}" for each in paths.tables(addon, "health.issues"))
     return Seen(
         ADDON + addon["addonName"],
         addon.get("addonVersion"),
-        () if addon.get("status") == "CREATE_FAILED" else _roles(addon),
+        () if addon.get("status") == "CREATE_FAILED" else refs([RUNS_AS], addon, cluster),
         addon.get("addonArn"),
         state=state,
         reason=reason("; ".join(issues)) if state == "failed" else None,

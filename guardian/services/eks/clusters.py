@@ -24,7 +24,6 @@ from guardian.services.declare import (
 from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.ec2.security_groups import SECURITY_GROUP
 from guardian.services.eks import access, addons, advice, api, compute, shapes, versions
-from guardian.services.iam import ROLE
 from guardian.services.kms import KEYS
 from guardian.services.reads import PartRead
 
@@ -53,8 +52,7 @@ def _encrypted(call: Call, cluster: str) -> Says:
 
 def _settings(cluster: str, values: object) -> Iterator[Set]:
     yield Set(VERSION, paths.name(values, "Version"))
-    if (auto_mode := compute.auto_mode(values)).refs:
-        yield auto_mode
+    yield from compute.if_switched_off(values)
 
 
 def _created(call: Call, cluster: str) -> Says:
@@ -79,7 +77,7 @@ def _reading(aws: Aws, arn: str, described: dict[str, Any], hints: Hints) -> Rea
             )
         yield api.outcome(VERSION, described.get("version"), update)
 
-    role = shapes.role_slot(described, "roleArn")
+    role = shapes.role_slot(arn, described)
     parts: dict[str, PartRead] = {VERSION: version}
     if role.state == "settled":  # Until it is up, it refuses to list these.
         parts |= {
@@ -89,7 +87,9 @@ def _reading(aws: Aws, arn: str, described: dict[str, Any], hints: Hints) -> Rea
             compute.FARGATE: lambda: compute.read_profiles(aws, arn, described),
             addons.ADDON: lambda: addons.read(aws, arn, described, hints),
         }
-    return CLUSTER.shown(aws, arn, described, role, as_seen(compute.auto_mode(described)), parts=parts)
+    return CLUSTER.shown(
+        aws, arn, described, role, *map(as_seen, compute.if_switched_off(described)), parts=parts
+    )
 
 
 CLUSTER: Resource = Resource(
@@ -109,7 +109,7 @@ CLUSTER: Resource = Resource(
         "CreateCluster": _created,
         "UpdateClusterVersion": lambda call, _: [shapes.version_update(call)],
         "AssociateEncryptionConfig": _encrypted,
-        "UpdateClusterConfig": compute.configure,
+        "UpdateClusterConfig": lambda call, _: compute.if_switched_off(call.request),
         "CreateFargateProfile": lambda call, arn: compute.profile(
             arn, [call.response.get("fargateProfile"), call.request]
         ),
@@ -148,7 +148,16 @@ CLUSTER: Resource = Resource(
         "eks:ListPodIdentityAssociations",
         "eks:DescribePodIdentityAssociation",
     ),
-    references=(Reference("RoleArn", ROLE, slot=shapes.ROLE), _ON_KEY, _IN_GROUPS),
+    references=(
+        shapes.RUNS_AS,
+        _ON_KEY,
+        _IN_GROUPS,
+        compute.NODES_RUN_AS,
+        compute.PODS_START_AS,
+        access.LETS_IN,
+        access.PODS_RUN_AS,
+        addons.RUNS_AS,
+    ),
     advise=advice.for_cluster,
     types=(
         Type("aws_eks_cluster", slots=_settings),
@@ -156,36 +165,10 @@ CLUSTER: Resource = Resource(
         Attachment("aws_eks_access_entry", "ClusterName", slots=access.entry),
         Attachment("aws_eks_pod_identity_association", "ClusterName", slots=access.association),
         Attachment("aws_eks_fargate_profile", "ClusterName", slots=compute.profile),
-        Type(
-            "AWS::EKS::Cluster",
-            create_only="AccessConfig.BootstrapClusterCreatorAdminPermissions BootstrapSelfManagedAddons "
-            "EncryptionConfig KubernetesNetworkConfig.IpFamily KubernetesNetworkConfig.ServiceIpv4Cidr "
-            "Name OutpostConfig RoleArn",
-            slots=_settings,
-        ),
-        Attachment(
-            "AWS::EKS::Addon",
-            "ClusterName",
-            create_only="AddonName ClusterName NamespaceConfig",
-            slots=addons.installed,
-        ),
-        Attachment(
-            "AWS::EKS::AccessEntry",
-            "ClusterName",
-            create_only="ClusterName PrincipalArn Type",
-            slots=access.entry,
-        ),
-        Attachment(
-            "AWS::EKS::PodIdentityAssociation",
-            "ClusterName",
-            create_only="ClusterName Namespace ServiceAccount",
-            slots=access.association,
-        ),
-        Attachment(
-            "AWS::EKS::FargateProfile",
-            "ClusterName",
-            create_only="ClusterName FargateProfileName PodExecutionRoleArn Selectors Subnets",
-            slots=compute.profile,
-        ),
+        Type("AWS::EKS::Cluster", slots=_settings),
+        Attachment("AWS::EKS::Addon", "ClusterName", slots=addons.installed),
+        Attachment("AWS::EKS::AccessEntry", "ClusterName", slots=access.entry),
+        Attachment("AWS::EKS::PodIdentityAssociation", "ClusterName", slots=access.association),
+        Attachment("AWS::EKS::FargateProfile", "ClusterName", slots=compute.profile),
     ),
 )

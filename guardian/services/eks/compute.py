@@ -7,34 +7,27 @@ from guardian.model.calls import Call
 from guardian.model.facts import Cleared, Gone, Set, Statement
 from guardian.model.reading import Aws
 from guardian.services import paths
-from guardian.services.declare import Says
-from guardian.services.declare.slots import as_seen, slot_with
+from guardian.services.declare import Reference, Says
+from guardian.services.declare.slots import as_seen, refs
 from guardian.services.eks import api, shapes
-from guardian.services.iam import role_refs
+from guardian.services.iam import ROLE
 
 AUTO_MODE = "auto-mode-role"
 FARGATE = "fargate:"
 
 
-def _is_off(cluster: object) -> bool:
-    return str(paths.first(cluster, "ComputeConfig.Enabled")).lower() == "false"
+NODES_RUN_AS = Reference("ComputeConfig.NodeRoleArn", ROLE, slot=AUTO_MODE)
+PODS_START_AS = Reference("PodExecutionRoleArn", ROLE, slot=FARGATE)
 
 
-def auto_mode(cluster: object) -> Set:
-    return slot_with(
-        AUTO_MODE, () if _is_off(cluster) else role_refs(paths.text(cluster, "ComputeConfig.NodeRoleArn"))
-    )
-
-
-def configure(call: Call, _cluster: str) -> Says:
-    """A request that leaves Auto Mode on and names no role keeps the role that it had."""
-    if (says := auto_mode(call.request)).refs or _is_off(call.request):
-        yield says
+def if_switched_off(cluster: object) -> list[Set]:
+    """A cluster goes on naming the role once Auto Mode is off."""
+    return [Set(AUTO_MODE)] if str(paths.first(cluster, "ComputeConfig.Enabled")).lower() == "false" else []
 
 
 def profile(cluster: str, values: object) -> Iterator[Set]:
     if name := paths.name(values, "FargateProfileName"):
-        role = role_refs(paths.text(values, "PodExecutionRoleArn"))
+        role = refs([PODS_START_AS], values, cluster)
         yield Set(FARGATE + name, None, role, shapes.part_of(cluster, "fargateprofile", name))
 
 

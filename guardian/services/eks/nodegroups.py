@@ -15,14 +15,13 @@ from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws, pages
 from guardian.model.times import HOUR
 from guardian.model.traits import FollowsLeader, RefusesVersions, SlowUpdates
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Get, Reference, Resource, Says, Type
-from guardian.services.ec2.shapes import USED_BY_GROUPS
+from guardian.services.ec2 import TEMPLATES
 from guardian.services.eks import advice, api, shapes, versions
 from guardian.services.eks.clusters import CLUSTER, nodegroups_of
 from guardian.services.eks.quirks import release_sent
 from guardian.services.eks.versions import names_kubernetes, release_parameter
-from guardian.services.iam import ROLE
 from guardian.services.reads import moment
 
 _INVALID_RELEASE = re.compile(
@@ -34,16 +33,16 @@ _MOST_UPDATES = 30
 
 
 def _settings(group: str, values: object) -> Iterator[Set]:
-    yield Set(VERSION, fields.name(paths.text(values, "Version")))
+    yield Set(VERSION, paths.name(values, "Version"))
     yield Set(LEADER, shapes.cluster_of(group))
-    yield Set(shapes.AMI_TYPE, fields.name(paths.text(values, "AmiType")))
+    yield Set(shapes.AMI_TYPE, paths.name(values, "AmiType"))
     # EKS settles on an id and a version number when it is asked, and a reply says which.
     if template := [each for each in paths.every(values, "LaunchTemplate") if each]:
         yield Set(shapes.TEMPLATE, *shapes.template(template, group))
 
 
 def _accepted(call: Call, version: str | None, used: str | None) -> VersionRequested:
-    release = fields.name(call.request, "releaseVersion")
+    release = paths.name(call.request, "releaseVersion")
     return VersionRequested(about=VERSION, version=release, line=version, outcome="accepted", instead=used)
 
 
@@ -52,7 +51,7 @@ def _created(call: Call, group: str) -> Says:
     made = [call.response.get("nodegroup"), call.request]
     yield from NODEGROUP.settings(group, made)
     yield from _settings(group, made)
-    yield _accepted(call, *(fields.name(paths.text(made, path)) for path in ("Version", "ReleaseVersion")))
+    yield _accepted(call, *(paths.name(made, path) for path in ("Version", "ReleaseVersion")))
 
 
 def _update_version(call: Call, group: str) -> Says:
@@ -66,20 +65,20 @@ def _update_version(call: Call, group: str) -> Says:
 
 
 def _update_config(call: Call, _group: str) -> Says:
-    if update := fields.name(call.response, "update", "id"):
+    if update := paths.name(call.response, "update.id"):
         yield UpdateStarted(shapes.SETTINGS, refs=(), id=update)
 
 
 def rejected_release(call: Call, _group: str) -> Says:
-    release, message = fields.name(call.request, "releaseVersion"), call.message or ""
+    release, message = paths.name(call.request, "releaseVersion"), call.message or ""
     is_invalid = _INVALID_RELEASE.search(message) is not None
-    may_misfit = release is not None and names_kubernetes(fields.name(call.request, "amiType") or "AL2")
+    may_misfit = release is not None and names_kubernetes(paths.name(call.request, "amiType") or "AL2")
     if is_invalid or may_misfit:
         allowed = _ALLOWED_RELEASE.search(message)
         yield VersionRequested(
             about=VERSION,
             version=release,
-            line=fields.name(call.request, "version"),
+            line=paths.name(call.request, "version"),
             outcome="invalid" if is_invalid else "rejected",
             instead=allowed[1] if allowed else None,
         )
@@ -91,7 +90,7 @@ def _discover(aws: Aws, region: str) -> Iterator[str]:
 
 def _template(described: dict[str, Any], group: str) -> Seen:
     """A failed move shows here as staying put. It is the version's slot that reports the failure."""
-    version, refs = shapes.template(fields.table(described, "launchTemplate"), group)
+    version, refs = shapes.template(paths.table(described, "launchTemplate"), group)
     is_moving = bool(refs) and described.get("status") == "UPDATING"
     return Seen(shapes.TEMPLATE, version, refs, state="running" if is_moving else "settled")
 
@@ -101,7 +100,7 @@ def _reading(aws: Aws, arn: str, described: dict[str, Any], hints: Hints) -> Rea
         aws,
         arn,
         described,
-        shapes.role_slot(described, "nodeRole"),
+        shapes.role_slot(arn, described),
         _template(described, arn),
         Seen(LEADER, shapes.cluster_of(arn), ()),
         Seen(shapes.AMI_TYPE, described.get("amiType"), ()),
@@ -186,16 +185,10 @@ NODEGROUP: Resource = Resource(
     actions=("eks:DescribeUpdate", "eks:ListUpdates", "ssm:GetParameter"),
     discover_actions=("eks:ListClusters", "eks:ListNodegroups"),
     action_resources={"ssm:GetParameter": versions.PUBLIC_PARAMETERS},
-    references=(Reference("NodeRole|NodeRoleArn", ROLE, slot=shapes.ROLE),),
-    uses=USED_BY_GROUPS,
+    references=(shapes.RUNS_AS, Reference(None, TEMPLATES, slot=shapes.TEMPLATE)),
     advise=advice.for_nodegroup,
     types=(
         Type("aws_eks_node_group", slots=_settings, quirks=release_sent),
-        Type(
-            "AWS::EKS::Nodegroup",
-            create_only="AmiType CapacityType ClusterName DiskSize InstanceTypes NodeRole NodegroupName "
-            "RemoteAccess Subnets",
-            slots=_settings,
-        ),
+        Type("AWS::EKS::Nodegroup", slots=_settings),
     ),
 )

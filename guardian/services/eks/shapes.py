@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import VERSION, Ref, Seen, State, UpdateStarted
-from guardian.services import paths
+from guardian.services import iam, paths
+from guardian.services.declare import Reference
+from guardian.services.declare.slots import as_seen, filled
 from guardian.services.ec2.shapes import template_refs, version_in
-from guardian.services.iam import role_refs
 
 ROLE = "role"
 SETTINGS = "settings"
@@ -16,6 +19,8 @@ KEY = "key"
 TEMPLATE = "template"
 AMI_TYPE = "ami-type"
 FITTING_RELEASE = "fitting-release"
+
+RUNS_AS = Reference("RoleArn|NodeRole|NodeRoleArn", iam.ROLE, slot=ROLE)
 
 _STATES: dict[str | None, State] = {
     "FAILED": "down",
@@ -43,10 +48,10 @@ def part_of(cluster: str, sort: str, name: str) -> str:
     return Arn.parse(cluster).sibling(f"{sort}/{names(cluster)[0]}/{name}")
 
 
-def role_slot(described: dict[str, Any], field: str) -> Seen:
+def role_slot(arn: str, described: dict[str, Any]) -> Seen:
     """It also tells whether the cluster or the node group has come up."""
     state = _STATES.get(described.get("status"), "settled")
-    return Seen(ROLE, described.get(field), role_refs(described, field), state=state)
+    return replace(as_seen(next(filled([RUNS_AS], described, arn))), state=state)
 
 
 def version_update(call: Call) -> UpdateStarted:

@@ -2,10 +2,10 @@
 
 from guardian.services.iam.profiles import PROFILE
 from guardian.services.iam.providers import PROVIDER
-from guardian.services.iam.roles import BOUNDARY, INLINE, ROLE, TRUST, role_refs
+from guardian.services.iam.roles import BOUNDARY, INLINE, ROLE, TRUST
 from guardian.services.service import Service
 
-__all__ = ["BOUNDARY", "INLINE", "PROFILE", "PROVIDER", "ROLE", "SERVICE", "TRUST", "role_refs"]
+__all__ = ["BOUNDARY", "INLINE", "PROFILE", "PROVIDER", "ROLE", "SERVICE", "TRUST"]
 
 SERVICE = Service(
     name="iam",

@@ -79,6 +79,6 @@ PROFILE: Resource = Resource(
             in_full=on_its_path,
             quirks=_left_empty,
         ),
-        Type("AWS::IAM::InstanceProfile", create_only="InstanceProfileName Path", between_calls=_EMPTIED),
+        Type("AWS::IAM::InstanceProfile", between_calls=_EMPTIED),
     ),
 )

@@ -23,5 +23,5 @@ PROVIDER = Resource(
         "make the provider again, with the same URL and its own audience if it had another",
         "iam create-open-id-connect-provider --url https://{name} --client-id-list sts.amazonaws.com",
     ),
-    types=(Type("aws_iam_openid_connect_provider"), Type("AWS::IAM::OIDCProvider", create_only="Url")),
+    types=(Type("aws_iam_openid_connect_provider"), Type("AWS::IAM::OIDCProvider")),
 )

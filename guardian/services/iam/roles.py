@@ -16,7 +16,7 @@ from guardian.model.policies import DELETED_ROLE, ROLE_ID, canonical
 from guardian.model.reading import Aws, pages
 from guardian.model.times import DAY
 from guardian.model.traits import HoldsPolicies, ListedWithRoles, NamedAsSufferer, OutlastsTargets
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import CRITICAL, Attachment, Get, Loss, Reference, Resource, Says, Type
 from guardian.services.declare.slots import as_seen
 from guardian.services.iam import advice
@@ -39,12 +39,6 @@ INLINE = "inline/"
 _TRUSTED_ROLES = TRUSTED + "roles"
 
 
-def role_refs(value: object, *path: str, binds: bool | None = None) -> tuple[Ref, ...]:
-    """For other services: the reference in a field that holds a role's ARN."""
-    role = fields.arn(value, *path)
-    return (Ref(role, binds),) if role else ()
-
-
 def key(arn: str) -> str:
     # DeleteRole gives no path, and names are unique whatever their case.
     return Arn.parse(arn).sibling(f"role/{last_segment(arn).lower()}")
@@ -56,16 +50,16 @@ def used(at: float) -> Active:
 
 
 def provider_refs(principals: Iterable[object]) -> tuple[Ref, ...]:
-    arns = dict.fromkeys(map(fields.arn, principals))
+    arns = dict.fromkeys(map(paths.arn, principals))
     return tuple(Ref(arn) for arn in arns if arn and Arn.parse(arn).resource.startswith("oidc-provider/"))
 
 
 def _principals(document: str | None, sort: str) -> list[str]:
     return [
         principal
-        for statement in fields.items(json.loads(document or "{}"), "Statement")
-        if fields.text(statement, "Effect") == "Allow"
-        for principal in fields.items(statement, "Principal", sort)
+        for statement in paths.every(json.loads(document or "{}"), "Statement[]")
+        if paths.text(statement, "Effect") == "Allow"
+        for principal in paths.every(statement, f"Principal.{sort}[]")
         if isinstance(principal, str)
     ]
 
@@ -75,7 +69,7 @@ def _trusted_providers(document: str | None) -> tuple[Ref, ...]:
 
 
 def _trusted_roles(document: str | None) -> tuple[Ref, ...]:
-    arns = dict.fromkeys(map(fields.arn, _principals(document, "AWS")))
+    arns = dict.fromkeys(map(paths.arn, _principals(document, "AWS")))
     roles = (arn for arn in arns if arn and Arn.parse(arn).resource.startswith("role/"))
     return tuple(Ref(role, binds=True, acts=False, only=Rule.REPLACED_IN_USE) for role in roles)
 
@@ -92,7 +86,7 @@ def _read_trusted_roles(document: str | None) -> Iterator[Statement]:
 
 
 def _version(document: str | None) -> str | None:
-    return fields.fingerprint(document) if document else None
+    return paths.fingerprint(document) if document else None
 
 
 def _trust(policy: object) -> tuple[Set, ...]:
@@ -115,7 +109,7 @@ def _update_trust(call: Call, _role: str) -> Says:
 def _boundary(values: object) -> Set:
     return Set(
         BOUNDARY,
-        fields.arn(paths.text(values, "PermissionsBoundary|PermissionsBoundary.PermissionsBoundaryArn")),
+        paths.arn(values, "PermissionsBoundary|PermissionsBoundary.PermissionsBoundaryArn"),
     )
 
 
@@ -127,8 +121,8 @@ def _granted(name: str, policy: object = None) -> Set:
 def _exists(role: str, values: dict[str, Any], reply: object) -> Exists:
     given = {field: paths.first(values, field) for field in ("Path", "Description", "MaxSessionDuration")}
     named = {"RoleName": last_segment(role), **given, "PermissionsBoundary": _boundary(values).value}
-    definition = {field: value for field, value in named.items() if fields.text(value) or type(value) is int}
-    return Exists(identity=fields.name(paths.first(reply, "RoleId")), definition=definition)
+    definition = {field: value for field, value in named.items() if paths.text(value) or type(value) is int}
+    return Exists(identity=paths.name(reply, "RoleId"), definition=definition)
 
 
 def _create(call: Call, role: str) -> Iterator[Statement]:
@@ -138,8 +132,8 @@ def _create(call: Call, role: str) -> Iterator[Statement]:
 
 
 def _grant(call: Call) -> str | None:
-    inline = fields.name(call.request, "policyName")
-    return fields.arn(call.request, "policyArn") or (inline and INLINE + inline)
+    inline = paths.name(call.request, "policyName")
+    return paths.arn(call.request, "policyArn") or (inline and INLINE + inline)
 
 
 def _add_policy(call: Call, _role: str) -> list[Set]:
@@ -166,7 +160,7 @@ def _trusting(aws: Aws, _region: str) -> dict[str, list[str]]:
 
 def _reading(aws: Aws, arn: str, role: dict[str, Any], _: Hints) -> Reading:
     trust = _trust(role.get("AssumeRolePolicyDocument"))[0]
-    last_used = moment(fields.dig(role, "RoleLastUsed", "LastUsedDate"))
+    last_used = moment(paths.first(role, "RoleLastUsed.LastUsedDate"))
     return ROLE.shown(
         aws,
         arn,
@@ -259,13 +253,12 @@ ROLE: Resource = Resource(
         Attachment(
             "aws_iam_role_policies_exclusive", "RoleName", slots=_listed_inline, exclusive=GRANT + INLINE
         ),
-        Type("AWS::IAM::Role", create_only="Path RoleName", slots=_planned),
-        Attachment("AWS::IAM::RolePolicy", "RoleName", create_only="PolicyName RoleName", slots=_inline),
+        Type("AWS::IAM::Role", slots=_planned),
+        Attachment("AWS::IAM::RolePolicy", "RoleName", slots=_inline),
         Attachment("AWS::IAM::Policy", "Roles[]", slots=_inline),
         Attachment(
             "AWS::IAM::ManagedPolicy",
             "Roles[]",
-            create_only="Description ManagedPolicyName Path",
             slots=lambda _, values: [_granted(values["id"])],
         ),
     ),

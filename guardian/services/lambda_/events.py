@@ -25,7 +25,6 @@ from guardian.model.facts import (
 from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import refs, slot_with
-from guardian.services.ecr.shapes import image_refs
 from guardian.services.lambda_ import permissions
 from guardian.services.lambda_.shapes import (
     CONFIG,
@@ -36,6 +35,7 @@ from guardian.services.lambda_.shapes import (
     LATEST,
     LATEST_PUBLISHED,
     ON_DEAD_LETTERS,
+    ON_IMAGE,
     ON_KEY,
     PUBLISHED,
     code_of,
@@ -69,9 +69,9 @@ def _has_variables(call: Call) -> Binding | None:
     return next((any(each.values()) for each in shown), "maybe" if logged else None)
 
 
-def _image(call: Call) -> Set | None:
-    uri = paths.text(call.request, "imageUri") or paths.text(call.request, "code.imageUri")
-    return Set(IMAGE, uri, image_refs(uri)) if uri else None
+def _image(call: Call, function: str) -> Set | None:
+    uri = paths.text(call.request, "ImageUri|Code.ImageUri")
+    return Set(IMAGE, uri, refs([ON_IMAGE], call.request, function)) if uri else None
 
 
 def _key(function: str, elements: dict[str, Any]) -> tuple[Ref, ...] | None:
@@ -88,7 +88,7 @@ def _kept_key(call: Call, function: str) -> tuple[Ref, ...] | None:
 
 
 def _needs(call: Call, function: str) -> Said:
-    if image := _image(call):
+    if image := _image(call, function):
         yield function, image
         yield code_of(function), replace(image, refs=tuple(Ref(ref.arn, binds=True) for ref in image.refs))
     elif "imageUri" in call.request:
@@ -107,7 +107,7 @@ def _needs(call: Call, function: str) -> Said:
 
 
 def _copied_needs(call: Call, function: str) -> Iterator[Set]:
-    if image := _image(call):
+    if image := _image(call, function):
         yield image
     elif call.response.get("packageType") != "Zip" and "runtime" not in call.request | call.response:
         yield Set(IMAGE, refs=(Ref(code_of(function)),))

@@ -23,7 +23,7 @@ CODE = Kind(
     pattern=r"code:[^:]+",
     guarded=False,
     traits=(Copied(),),
-    uses=("image", "image tag"),
+    references=(shapes.ON_IMAGE,),
 )
 VERSION = Kind(
     name="version",
@@ -32,8 +32,7 @@ VERSION = Kind(
     label=shapes.label_qualified,
     traits=(NamedAsSufferer(), VersionOf(shapes.function_of), ChecksItsImage()),
     guarded=False,  # Lambda itself refuses to delete a version that an alias points at.
-    references=shapes.RUNS_WITH,
-    uses=(CODE.name,),
+    references=(*shapes.RUNS_WITH, Reference(None, CODE, slot=shapes.IMAGE)),
     read=reads.version,
     actions=("lambda:GetFunction",),
     advise=advice.for_function,
@@ -80,7 +79,7 @@ FUNCTION = Resource(
         *shapes.RUNS_WITH,
         Reference(None, VERSION, slot=ROUTE),
         shapes.ON_DEAD_LETTERS,
-        shapes.ON_FAILURE.in_slot(shapes.DESTINATION),
+        shapes.ON_FAILURE,
     ),
     advise=advice.for_function,
     types=types.OF_A_FUNCTION,

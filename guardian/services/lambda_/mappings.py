@@ -35,6 +35,7 @@ from guardian.services.remedies import create_queue
 QUEUE = "queue"
 FUNCTION = "function"
 _DISABLED = "disabled"
+_READS = Reference("EventSourceArn", sqs.QUEUE, slot=QUEUE, leads_on=False)
 _INVOKES = Reference(
     "FunctionName",
     INVOKED,
@@ -215,15 +216,10 @@ MAPPING: Resource = Resource(
     ),
     listed=List("ListEventSourceMappings", "EventSourceMappings[]"),
     actions=("lambda:GetFunction",),
-    references=(Reference(None, sqs.QUEUE, leads_on=False), _INVOKES.in_slot(FUNCTION)),
+    references=(_READS, _INVOKES),
     advise=_advise,
     types=(
         Type("aws_lambda_event_source_mapping", "id", slots=_planned),
-        Type(
-            "AWS::Lambda::EventSourceMapping",
-            "id",
-            create_only="EventSourceArn SelfManagedEventSource StartingPosition StartingPositionTimestamp",
-            slots=_settings,
-        ),
+        Type("AWS::Lambda::EventSourceMapping", "id", slots=_settings),
     ),
 )

@@ -9,7 +9,7 @@ from guardian.model.arns import Arn
 from guardian.model.commands import ApiCall
 from guardian.model.facts import ATTACHMENT, Seen, Set
 from guardian.model.reading import Aws
-from guardian.services import fields
+from guardian.services import paths
 from guardian.services.lambda_.shapes import split
 from guardian.services.reads import unless_missing
 
@@ -36,21 +36,18 @@ def as_set(
     function: str, qualifier: str | None, request: Mapping[str, Any], *, is_exact: bool = True
 ) -> Set | None:
     """From AddPermission's parameters, in any case. A numbered version never comes back, so it has none."""
-    given = fields.folded(dict(request))
-    params: dict[str, Any] = {
-        name: value for name in _PARAMETERS if (value := fields.text(given, name.lower()))
-    }
-    if str(given.get("invokedviafunctionurl")).lower() == "true":
+    params: dict[str, Any] = {name: value for name in _PARAMETERS if (value := paths.text(request, name))}
+    if str(paths.first(request, "InvokedViaFunctionUrl")).lower() == "true":
         params["InvokedViaFunctionUrl"] = True
-    if not (fields.name(params, "StatementId") and "Principal" in params) or (qualifier or "").isdecimal():
+    if not (paths.name(params, "StatementId") and "Principal" in params) or (qualifier or "").isdecimal():
         return None
     params["Principal"] = _ACCOUNT_ROOT.sub(r"\1", params["Principal"])
-    source = fields.first_text(params, "SourceArn", "SourceAccount", "PrincipalOrgID")
+    source = paths.text(params, "SourceArn|SourceAccount|PrincipalOrgID")
     what = f"permission for {params['Principal']}" + (f" from {source}" if source else "")
     params |= {"FunctionName": split(function)[0], **({"Qualifier": qualifier} if qualifier else {})}
     # Put back without a condition that it had, such as Alexa's token, it would let more callers in.
-    can_restore = is_exact and "Action" in params and not given.get("eventsourcetoken")
-    can_restore &= fields.HIDDEN not in given.values()
+    can_restore = is_exact and "Action" in params and not paths.first(request, "EventSourceToken")
+    can_restore &= paths.HIDDEN not in request.values()
     return Set(
         f"{policy_slot(qualifier)}/{params['StatementId']}",
         what + (f" on alias {qualifier}" if qualifier else ""),
@@ -61,7 +58,7 @@ def as_set(
 def read(aws: Aws, function: str, aliases: Iterable[str]) -> Iterator[Seen]:
     for qualifier in (None, *aliases):
         statements = _statements(aws, function, qualifier)
-        allowing = [each for each in statements if fields.text(each, "Effect") == "Allow"]
+        allowing = [each for each in statements if paths.text(each, "Effect") == "Allow"]
         for statement in allowing:
             request, is_exact = _as_request(statement)
             # AddPermission cannot put back a Deny, and the Allow alone would let more callers in.
@@ -75,7 +72,7 @@ def _statements(aws: Aws, function: str, qualifier: str | None) -> list[dict[str
         lambda: aws.call("lambda", Arn.parse(function).region, "GetPolicy", **which),
         "ResourceNotFoundException",
     )
-    return fields.items(json.loads(fields.text(reply, "Policy") or "{}"), "Statement")
+    return paths.every(json.loads(paths.text(reply, "Policy") or "{}"), "Statement[]")
 
 
 def _as_request(statement: dict[str, Any]) -> tuple[dict[str, Any], bool]:
@@ -84,11 +81,11 @@ def _as_request(statement: dict[str, Any]) -> tuple[dict[str, Any], bool]:
     request = {
         "StatementId": statement.get("Sid"),
         "Action": statement.get("Action"),
-        "Principal": fields.text(principal) or fields.first_text(principal, "Service", "AWS"),
+        "Principal": paths.text(principal) or paths.text(principal, "Service|AWS"),
     }
     is_exact = True
-    for operator in fields.table(statement, "Condition"):
-        for key, value in fields.table(statement, "Condition", operator).items():
+    for operator, conditions in paths.table(statement, "Condition").items():
+        for key, value in conditions.items():
             if operator in _OPERATORS and key.lower() in _BY_CONDITION and isinstance(value, str):
                 request[_BY_CONDITION[key.lower()]] = value
             else:

@@ -15,8 +15,7 @@ from guardian.model.reading import Aws, pages
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, filled, refs
 from guardian.services.ecr.reads import was_pushed_for
-from guardian.services.ecr.shapes import image_refs
-from guardian.services.iam import role_refs
+from guardian.services.ecr.shapes import image_arn
 from guardian.services.lambda_ import permissions
 from guardian.services.lambda_.shapes import (
     CONFIG,
@@ -79,7 +78,8 @@ def _list(aws: Aws, function: str, operation: str, field: str) -> list[dict[str,
 def _role(configuration: dict[str, Any]) -> tuple[str | None, tuple[Ref, ...]]:
     environment = paths.table(configuration, "Environment")
     has_variables = bool(environment.get("Variables") or environment.get("Error"))
-    return configuration.get("Role"), role_refs(configuration, "Role", binds=has_variables)
+    role = paths.arn(configuration, "Role")
+    return role, (Ref(role, has_variables),) if role else ()
 
 
 def _image(aws: Aws, uri: str, reply: dict[str, Any], hints: Hints) -> tuple[Ref, ...]:
@@ -87,13 +87,13 @@ def _image(aws: Aws, uri: str, reply: dict[str, Any], hints: Hints) -> tuple[Ref
 
     That is: the tag was pushed for its last deploy, and Lambda, which checks for itself, has not failed it.
     """
-    pinned, named = image_refs(uri, pinned=paths.text(reply, "Code.ResolvedImageUri")), image_refs(uri)
+    pinned, named = image_arn(uri, paths.text(reply, "Code.ResolvedImageUri")), image_arn(uri)
+    if not (pinned and named):
+        return ()
     configuration = reply["Configuration"]
-    is_doubtful = (
-        pinned != named and pinned[0].arn in hints.never_found and configuration.get("State") == "Active"
-    )
+    is_doubtful = pinned != named and pinned in hints.never_found and configuration.get("State") == "Active"
     deployed = moment(configuration.get("LastModified"))
-    return named if is_doubtful and deployed and was_pushed_for(aws, named[0].arn, deployed) else pinned
+    return (Ref(named if is_doubtful and deployed and was_pushed_for(aws, named, deployed) else pinned),)
 
 
 def _needs(aws: Aws, arn: str, reply: dict[str, Any], hints: Hints) -> Iterator[Statement]:

@@ -30,11 +30,9 @@ LATEST_PUBLISHED = "$LATEST.PUBLISHED"
 """The version that an unqualified invoke runs, on managed instances."""
 
 ON_KEY = Reference("KMSKeyArn", KEYS, slot=KEY)
-RUNS_WITH = (
-    Reference("Role", ROLE, slot=CONFIG),
-    Reference("ImageUri|Code.ImageUri", IMAGES, slot=IMAGE),
-    ON_KEY,
-)
+RUNS_AS = Reference("Role", ROLE, slot=CONFIG)
+ON_IMAGE = Reference("ImageUri|Code.ImageUri", IMAGES, slot=IMAGE)
+RUNS_WITH = (RUNS_AS, ON_IMAGE, ON_KEY)
 """What a function and each of its versions use."""
 
 # A name, `name:qualifier`, a partial ARN or a full one.

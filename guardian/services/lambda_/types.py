@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from guardian.model.arns import Arn
 from guardian.model.facts import Exists, Ref, Set
 from guardian.model.kinds import last_segment
-from guardian.services import fields, paths
+from guardian.services import paths
 from guardian.services.declare import Attachment, Type
 from guardian.services.declare.slots import filled
 from guardian.services.lambda_ import permissions, quirks
@@ -38,14 +38,14 @@ def _runs_with(function: str, values: dict[str, Any]) -> Iterator[Set]:
 
 def _published(function: str, values: dict[str, Any]) -> Iterator[tuple[str, Set]]:
     """Terraform's `version` is the newest. With `publish`, it has the function's present settings."""
-    version = fields.name(values, "version")
+    version = paths.name(values, "version")
     if values.get("publish") is True and version and version != LATEST:
         yield from ((f"{function}:{version}", says) for says in _runs_with(function, values))
 
 
 def _qualifier(function: str, values: dict[str, Any]) -> str | None:
     carried = function_named(paths.text(values, "FunctionName"), Arn.parse(function))[1]
-    return fields.name(paths.text(values, "Qualifier")) or carried
+    return paths.name(values, "Qualifier") or carried
 
 
 def _alias(function: str, values: dict[str, Any]) -> Iterator[Set]:
@@ -89,34 +89,16 @@ OF_A_FUNCTION = (
         slots=_concurrency,
     ),
     Attachment("aws_lambda_function_event_invoke_config", "FunctionName", slots=_destination),
-    Attachment(
-        "AWS::Lambda::EventInvokeConfig",
-        "FunctionName",
-        create_only="FunctionName Qualifier",
-        slots=_destination,
-    ),
+    Attachment("AWS::Lambda::EventInvokeConfig", "FunctionName", slots=_destination),
     Attachment("aws_lambda_function_url", "FunctionName"),
     Attachment("aws_lambda_permission", "FunctionName", slots=_permission),
-    Type("AWS::Lambda::Function", create_only="FunctionName PackageType TenancyConfig", slots=_runs_with),
-    Attachment(
-        "AWS::Lambda::Alias",
-        "FunctionName",
-        create_only="FunctionName Name",
-        slots=_alias,
-        versions=_alias_itself,
-    ),
+    Type("AWS::Lambda::Function", slots=_runs_with),
+    Attachment("AWS::Lambda::Alias", "FunctionName", slots=_alias, versions=_alias_itself),
     Attachment(
         "AWS::Lambda::Version",
         "FunctionName",
-        create_only="CodeSha256 Description FunctionName ProvisionedConcurrencyConfig RuntimePolicy",
         slots=_version,
         versions=lambda _, values: [(values["id"], Exists())],
     ),
-    Attachment(
-        "AWS::Lambda::Permission",
-        "FunctionName",
-        create_only="Action EventSourceToken FunctionName FunctionUrlAuthType InvokedViaFunctionUrl "
-        "Principal PrincipalOrgID SourceAccount SourceArn",
-        slots=_permission,
-    ),
+    Attachment("AWS::Lambda::Permission", "FunctionName", slots=_permission),
 )

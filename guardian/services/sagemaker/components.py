@@ -1,5 +1,6 @@
 """Inference components: each runs a model, or a container of its own, on an endpoint."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from guardian.model.advice import Advice, Harm, Variant
@@ -13,38 +14,48 @@ from guardian.model.reading import Aws
 from guardian.model.traits import SlowUpdates
 from guardian.services import paths
 from guardian.services.declare import List, Reference, Resource, Type
+from guardian.services.declare.slots import refs
 from guardian.services.ecr import IMAGES
 from guardian.services.ecr import advice as ecr
-from guardian.services.ecr.shapes import image_refs
+from guardian.services.ecr.shapes import image_arn
 from guardian.services.reads import moment, reason
 from guardian.services.sagemaker import advice, reads
 from guardian.services.sagemaker.definitions import MODEL
 
 SPECIFICATION = "specification"
 
+_IMAGE = "Container.Image|Container.DeployedImage.SpecifiedImage"
 _STATES: dict[str | None, State] = {"InService": "settled", "Failed": "down"}
+
+
+def _model_and_image(specification: object, near: Arn) -> Iterator[Ref]:
+    image = image_arn(
+        paths.text(specification, _IMAGE), paths.text(specification, "Container.DeployedImage.ResolvedImage")
+    )
+    return map(Ref, filter(None, (MODEL.named(paths.text(specification, "ModelName") or "", near), image)))
+
+
+_RUNS = Reference(
+    "Specifications[]|Specification", (MODEL, *IMAGES), find=_model_and_image, slot=SPECIFICATION
+)
 
 
 def _specified(component: str, described: dict[str, Any]) -> Set:
     """Its value names its models, or else its images."""
-    names, refs = set(), []
-    for each in paths.every(described, "Specifications[]|Specification"):
-        if model := MODEL.named(paths.text(each, "ModelName") or "", Arn.parse(component)):
-            names.add(last_segment(model).lower())
-            refs.append(Ref(model))
-        image = paths.text(each, "Container.Image|Container.DeployedImage.SpecifiedImage")
-        refs += image_refs(image, pinned=paths.text(each, "Container.DeployedImage.ResolvedImage"))
-        names.update([image] if image and not model else [])
-    return Set(SPECIFICATION, " and ".join(sorted(names)) or None, tuple(dict.fromkeys(refs)))
+    each = paths.every(described, "Specifications[]|Specification")
+    names = {(paths.name(it, "ModelName") or "").lower() or paths.text(it, _IMAGE) for it in each}
+    return Set(
+        SPECIFICATION, " and ".join(sorted(filter(None, names))) or None, refs([_RUNS], described, component)
+    )
 
 
 def _update(call: Call, component: str) -> list[UpdateStarted]:
     wanted = _specified(component, call.request)
-    refs = wanted.refs if wanted.value else None
+    held = wanted.refs if wanted.value else None
     # A change of its copies or its resources alone leaves it on its model.
     return [
         UpdateStarted(
-            SPECIFICATION, wanted.value, refs, rebinds=bool(wanted.value) or not call.request, exact=True
+            SPECIFICATION, wanted.value, held, rebinds=bool(wanted.value) or not call.request, exact=True
         )
     ]
 
@@ -114,7 +125,7 @@ COMPONENT: Resource = Resource(
     get=reads.describing("InferenceComponent", _reading),
     listed=List("ListInferenceComponents", "InferenceComponents[]", {"MaxResults": 100}),
     actions=("sagemaker:ListTags",),
-    references=(Reference(None, (MODEL, *IMAGES), slot=SPECIFICATION),),
+    references=(_RUNS,),
     advise=_advise,
     types=(Type("AWS::SageMaker::InferenceComponent", slots=lambda *given: [_specified(*given)]),),
 )

@@ -59,11 +59,7 @@ MODEL: Resource = Resource(
     ),
     types=(
         Type("aws_sagemaker_model"),
-        Type(
-            "AWS::SageMaker::Model",
-            create_only="Containers EnableNetworkIsolation ExecutionRoleArn InferenceExecutionConfig "
-            "ModelName PrimaryContainer VpcConfig",
-        ),
+        Type("AWS::SageMaker::Model"),
     ),
 )
 CONFIG: Resource = Resource(
@@ -82,11 +78,6 @@ CONFIG: Resource = Resource(
     ),
     types=(
         Type("aws_sagemaker_endpoint_configuration"),
-        Type(
-            "AWS::SageMaker::EndpointConfig",
-            create_only="AsyncInferenceConfig CrossRegionTrafficConfig DataCaptureConfig "
-            "EnableNetworkIsolation EndpointConfigName ExecutionRoleArn ExplainerConfig KmsKeyId "
-            "MetricsConfig ProductionVariants ShadowProductionVariants VpcConfig",
-        ),
+        Type("AWS::SageMaker::EndpointConfig"),
     ),
 )

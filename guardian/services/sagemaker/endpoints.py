@@ -37,6 +37,7 @@ _ON_CONFIG = Reference(
 _PINNED = Reference(
     "ProductionVariants.DeployedImages.ResolvedImage|ShadowProductionVariants.DeployedImages.ResolvedImage",
     IMAGE,
+    slot=CONFIG,
 )
 """The digests that its models' tags were resolved to."""
 
@@ -105,10 +106,10 @@ ENDPOINT: Resource = Resource(
     get=reads.describing("Endpoint", _reading),
     listed=List("ListEndpoints", "Endpoints[]", {"MaxResults": 100}),
     actions=("sagemaker:ListTags",),
-    references=(_ON_CONFIG, _PINNED.in_slot(CONFIG)),
+    references=(_ON_CONFIG, _PINNED),
     advise=advice.for_endpoint,
     types=(
         Type("aws_sagemaker_endpoint", needs_old_target=True),
-        Type("AWS::SageMaker::Endpoint", create_only="EndpointName", needs_old_target=True),
+        Type("AWS::SageMaker::Endpoint", needs_old_target=True),
     ),
 )

@@ -1,7 +1,6 @@
-"""The declarations agree with CloudFormation's own schemas, as cfn-lint carries them."""
+"""Each declared CloudFormation type has an ARN, before and after it is made."""
 
 import pytest
-from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
 from guardian import services
 from guardian.check.cloudformation import identities
@@ -9,15 +8,6 @@ from guardian.model.arns import Arn
 
 NEAR = Arn("aws", "", "eu-west-1", "111122223333", "")
 TYPES = {name: each for name, each in services.enabled().types.items() if name.startswith("AWS::")}
-
-
-@pytest.mark.parametrize("name", TYPES)
-def test_the_create_only_properties_are_the_schemas(name):
-    schema = PROVIDER_SCHEMA_MANAGER.get_resource_schema("us-east-1", name).schema
-    paths = {
-        path.removeprefix("/properties/").replace("/", ".") for path in schema.get("createOnlyProperties", ())
-    }
-    assert set(TYPES[name].create_only) == {path for path in paths if path.rpartition(".")[0] not in paths}
 
 
 @pytest.mark.parametrize("name", [name for name, each in TYPES.items() if not each.is_attachment])

@@ -53,6 +53,26 @@ def test_a_create_only_property_replaces_and_its_users_follow(stacks, read):
     assert found["Role"].deletes_last
 
 
+@pytest.mark.parametrize(
+    ("type", "same", "changed", "actions", "doubt"),
+    [
+        ("AWS::EFS::FileSystem", {}, "KmsKeyId", ["replace It"], ""),
+        ("AWS::Kinesis::Stream", {}, "RetentionPeriodHours", ["update It"], ""),
+        ("AWS::ApiGateway::RestApi", {}, "Name", ["update It"], ""),
+        ("AWS::ApiGateway::Stage", {"StageName": "live"}, "RestApiId", ["replace It"], ""),
+        ("AWS::RDS::DBInstance", {}, "Engine", ["update It"], "may replace it"),
+        ("AWS::RDS::DBInstance", {"DBInstanceIdentifier": "db"}, "DBName", [], "keeps its name"),
+        ("AWS::DynamoDB::Table", {}, "KeySchema", ["replace It"], ""),
+    ],
+)
+def test_what_replaces_a_resource_is_known_for_any_type(stacks, read, type, same, changed, actions, doubt):
+    old, new = (template(It={"Type": type, "Properties": same | {changed: it}}) for it in ("one", "two"))
+    stacks.deploy("app", old, {"It": "db"})
+    found = read(new)
+    assert found.actions == actions
+    assert doubt in found.unchecked["It"] if doubt else not found.unchecked
+
+
 def test_a_generated_name_is_a_placeholder(stacks, read):
     stacks.deploy("app", APP, IDS)
     found = read(template(Other=role(), Orders=function("Other")))
