@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,20 +13,13 @@ from rich.console import Console
 
 from guardian.check.result import Result
 from guardian.cli import checks, output
+from guardian.cli.options import FailOn
 from guardian.gate import report as reports
 from guardian.gate.options import Options
 from guardian.gate.run import run as run_behind_gate
 from guardian.model.errors import GuardianError
-from guardian.model.findings import Severity
 from guardian.model.times import parse_duration
 from guardian.settings import load
-
-
-class _FailOn(StrEnum):
-    INFO = "info"
-    WARNING = "warning"
-    CRITICAL = "critical"
-    NEVER = "never"
 
 
 def run(
@@ -70,7 +62,7 @@ def run(
         typer.Option(metavar="FILE", help="The plan that the command applies, where it does not name one."),
     ] = None,
     fail_on: Annotated[
-        _FailOn | None,
+        FailOn | None,
         typer.Option(
             case_sensitive=False,
             show_default="critical",
@@ -100,8 +92,8 @@ def run(
         strict=strict,
         read_role=read_role,
         plan=plan,
-        fail_on=None if fail_on is _FailOn.NEVER else Severity(fail_on or Severity.CRITICAL),
-        needs_plan=fail_on not in (None, _FailOn.NEVER),
+        fail_on=(fail_on or FailOn.CRITICAL).severity,
+        needs_plan=fail_on not in (None, FailOn.NEVER),
     )
     if report:
         reports.check_path(report)
