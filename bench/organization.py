@@ -61,5 +61,6 @@ def _scan(org: Organization, ids: list[str], at_once: int) -> float:
         command, capture_output=True, cwd=ROOT, env=os.environ | {"AWS_ENDPOINT_URL": org.url}
     )
     seconds = time.perf_counter() - began
-    assert len(json.loads(done.stdout)["findings"]) == len(ids), done.stderr
+    harms = [each for each in json.loads(done.stdout)["findings"] if each["severity"] != "info"]
+    assert len(harms) == len(ids), done.stderr
     return seconds

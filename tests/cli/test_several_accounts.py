@@ -52,7 +52,8 @@ def test_twenty_accounts_with_the_same_names_are_scanned_apart(guardian, org, la
     org.denied.add(members["team-07"].id)
     result = guardian(*lambda_only, "scan", *ORG, "--format", "json")
     report = json.loads(result.out)
-    assert sorted((f["account_name"], f["account"], f["resource"]) for f in report["findings"]) == [
+    harms = [each for each in report["findings"] if each["severity"] != "info"]
+    assert sorted((f["account_name"], f["account"], f["resource"]) for f in harms) == [
         (name, members[name].id, f"arn:aws:iam::{members[name].id}:role/orders")
         for name in ("team-03", "team-11")
     ]

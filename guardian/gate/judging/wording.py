@@ -81,8 +81,16 @@ def _restoring(harm: Conclusion) -> list[RestoreStep]:
     return []
 
 
+def _on_one_line(fix: str) -> str:
+    """Each command is set apart, or the next one and the words after it would read as its arguments."""
+    lines = (line.strip() for line in fix.splitlines())
+    return " ".join(
+        f"`{line}`" if line.startswith("aws ") else " ".join(line.split()) for line in lines if line
+    )
+
+
 def mismatch(findings: Sequence[Finding]) -> str:
-    return " ".join(f"{each.title}. Fix: {' '.join(each.fix.split())}" for each in findings)
+    return " ".join(f"{each.title}. Fix: {_on_one_line(each.fix)}" for each in findings)
 
 
 def doubt(reasons: Sequence[str]) -> str:
@@ -99,9 +107,7 @@ def unreadable(reasons: Sequence[str]) -> str:
 
 def foretold(finding: CheckFinding) -> str:
     allow = f"If the harm is intended, use guardian run --allow {finding.resource}"
-    return (
-        f"the check of the plan calls it critical. {finding.title}. {' '.join(finding.fix.split())} {allow}"
-    )
+    return f"the check of the plan calls it critical. {finding.title}. {_on_one_line(finding.fix)} {allow}"
 
 
 def _remedy(step: PendingCall, found: Assessment, plan: CheckedPlan | None) -> str:
@@ -110,7 +116,7 @@ def _remedy(step: PendingCall, found: Assessment, plan: CheckedPlan | None) -> s
         return f"{causes} Mend the cause of that, and deploy again."
     # The check knows what the code sets already.
     if plan and (warning := next(filter(None, map(plan.warning, found.in_use)), None)):
-        return " ".join(warning.fix.split())
+        return _on_one_line(warning.fix)
     if any(each.episode.variant is Variant.REATTACHED for each in found.in_use):
         return "A policy that is only renamed in the code needs a moved block."
     if plan:
