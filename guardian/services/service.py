@@ -35,6 +35,8 @@ class Service:
     declared deletes of what something uses."""
     foresee: Mapping[str, Callable[[Aws, Call], dict[str, Any]]] = field(default_factory=dict)
     """By operation: the reply that a call would get, worked out by a read. The gate sees it before that."""
+    foresee_actions: tuple[str, ...] = ()
+    """The IAM actions that those reads need besides its kinds' own."""
     unlinks: Mapping[str, Callable[[Call], str | None]] = field(default_factory=dict)
     """By operation: the ARN of a name that it deletes, while its users still need what the name led to.
 

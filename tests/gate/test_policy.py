@@ -107,7 +107,7 @@ def test_it_is_exactly_what_reading_one_of_everything_takes(policy, shimmed, mad
             arns.update(target for each in seen if each.reading for target in each.reading.targets)
     calls, statements = made | calls_for_stacks(tmp_path), policy()
     assert refused(statements, calls) == set()
-    foreseeing = {"ec2:DescribeNetworkInterfaces"}
+    foreseeing = {action for service in enabled for action in service.foresee_actions}
     assert actions(statements) - {action for action, _ in calls} - foreseeing == set(
         NEEDED_BUT_NOT_CALLED_HERE
     )

@@ -27,7 +27,8 @@ def _statements(configured: Settings, read_role: str | None) -> Iterator[dict[st
     enabled = services.enabled(configured.services)
     for number, (resources, actions) in enumerate(read_actions(enabled.catalog.kinds, discover=True), 1):
         yield _allow(f"Resources{number}", actions, resources)
-    yield _allow("ForeseeCalls", ["ec2:DescribeNetworkInterfaces"])
+    if foreseeing := [action for service in enabled for action in service.foresee_actions]:
+        yield _allow("ForeseeCalls", foreseeing)
     if configured.is_everywhere:
         yield _allow("Regions", [LIST_REGIONS])
     yield _allow("AccountOfCall", ["sts:GetAccessKeyInfo"])

@@ -99,6 +99,7 @@ SERVICE = Service(
         "DeleteLaunchTemplate": reads.foresee_template,
         "DeleteLaunchTemplateVersions": reads.foresee_versions,
     },
+    foresee_actions=("ec2:DescribeNetworkInterfaces",),
     dangerous=frozenset(
         {"DeleteLaunchTemplate", "DeleteLaunchTemplateVersions", "DeregisterImage", "DisableImage"}
     ),
