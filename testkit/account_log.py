@@ -84,10 +84,10 @@ class AccountLog(ContainerLog):
         return self.wait()
 
     def events_(self, operation, **params):
-        return self._call("events", operation, params, None)
+        return self.call("events", operation, params, None)
 
     def scaling(self, operation, **params):
         which = {"ResourceId": "service/main/web", "ScalableDimension": "ecs:service:DesiredCount"}
-        return self._call(
+        return self.call(
             "application-autoscaling", operation, {"ServiceNamespace": "ecs", **which, **params}, None
         )

@@ -46,18 +46,8 @@ class ContainerLog(CheckedLog):
         return self.ecr("DeleteRepository", repositoryName="team/web", force=True)
 
     def expire(self, build, *tags, name="PolicyExecutionEvent"):
-        """No model describes a service event, so it is written over a call."""
         action = {"lifecycleEventImage": {"digest": digest(build), "tagList": list(tags)}, "rulePriority": 1}
-        self.delete_repository().update(
-            eventName=name,
-            eventType="AwsServiceEvent",
-            readOnly=True,
-            userIdentity={"accountId": ACCOUNT, "invokedBy": "AWS Internal"},
-            userAgent="AWS Internal",
-            requestParameters=None,
-            serviceEventDetails={"repositoryName": "team/web", "lifecycleEventImageActions": [action]},
-        )
-        self.events[-1]["detail-type"] = "AWS Service Event via CloudTrail"
+        self.service_event("ecr", name, repositoryName="team/web", lifecycleEventImageActions=[action])
 
     def image_action(self, action, build, tag=None, result="SUCCESS"):
         detail = {"action-type": action, "repository-name": "team/web", "image-digest": digest(build)}
@@ -101,7 +91,7 @@ class ContainerLog(CheckedLog):
     def function(self, operation, version="$LATEST", has=(), **params):
         reply = {"FunctionName": "api", "Role": arn("iam", "role/api"), "PackageType": "Image"}
         reply |= {"Version": version, **dict(has)}
-        return self._call("lambda", operation, {"FunctionName": "api", **params}, reply)
+        return self.call("lambda", operation, {"FunctionName": "api", **params}, reply)
 
     def running_function(self, which=":r1", **params):
         code = {"PackageType": "Image", "Code": {"ImageUri": URI + which}}
@@ -109,7 +99,7 @@ class ContainerLog(CheckedLog):
         return self.wait()
 
     def lambda_(self, operation, reply=None, **params):
-        return self._call("lambda", operation, params, reply)
+        return self.call("lambda", operation, params, reply)
 
     def model(self, name, which=":r1"):
         role = arn("iam", "role/serving")

@@ -1,7 +1,8 @@
 """The timelines that `guardian demo` plays. Write them with `python -m testkit.timeline_demo`."""
 
 from guardian.demo import STORIES
-from testkit.timeline import DAY, HOUR, MINUTE, Timeline
+from guardian.model.times import DAY, HOUR, MINUTE
+from testkit.timeline import Timeline
 
 
 def _endpoint(t):
@@ -47,7 +48,7 @@ def role_deleted(t):
 def concurrency_left(t):
     t.create_function("checkout", "checkout", publish=1)
     t.put_concurrency("checkout", 1)
-    t.after(DAY).update_function("checkout", memorySize=1024)
+    t.after(DAY).update_function("checkout", MemorySize=1024)
     t.publish("checkout", 2)
 
 

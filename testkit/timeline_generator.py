@@ -2,7 +2,8 @@
 
 import random
 
-from testkit.timeline import DAY, HOUR, MINUTE, Timeline
+from guardian.model.times import DAY, HOUR, MINUTE
+from testkit.timeline import Timeline
 
 _GAPS = (0, 0, 0, 1, 2, 30, 60, 61, 10 * MINUTE, 15 * MINUTE, HOUR, 7 * HOUR, DAY)
 

@@ -1,7 +1,7 @@
 """ECR, ECS, and the scaling of its services."""
 
 from guardian.model.errors import AwsError
-from testkit.recorded.account import Service, Table, last_name
+from testkit.recorded.account import Service, Table, chosen, last_name
 
 _DRAINING = 240
 """Seconds for which a deleted service is DRAINING."""
@@ -25,6 +25,14 @@ class Ecr(Service):
         )
         return self.images[repository, which.get("imageDigest") or next(tagged, None)]
 
+    def resolved(self, uri):
+        """The URI by digest of the image that a tag leads to now, if the events show it."""
+        location, _, tag = uri.partition(":")
+        try:
+            return f"{location}@{self.find(location.partition('/')[2], {'imageTag': tag})['imageDigest']}"
+        except AwsError:
+            return None
+
     def _push(self, repository, digest, tag):
         for (name, _), image in self.images.items():
             image["imageTags"] -= {tag} if name == repository else set()
@@ -40,6 +48,10 @@ class Ecr(Service):
             image["imageTags"] -= {which.get("imageTag")}
             if "imageDigest" in which or not image["imageTags"]:
                 self.images.delete((request["repositoryName"], image["imageDigest"]))
+
+    def delete_repository(self, request, reply):
+        for key in [key for key in self.images if key[0] == request["repositoryName"]]:
+            self.images.delete(key)
 
     def update_image_storage_class(self, request, reply):
         status = "ARCHIVED" if request["targetStorageClass"] == "ARCHIVE" else "ACTIVE"
@@ -59,12 +71,15 @@ class Ecr(Service):
             self.images.delete((detail["repositoryName"], action["lifecycleEventImage"]["digest"]))
 
     def describe_images(self, request):
-        return {
-            "imageDetails": [self.find(request["repositoryName"], it) for it in request.get("imageIds", ())]
-        }
+        found = (self.find(request["repositoryName"], each) for each in request.get("imageIds", ()))
+        return {"imageDetails": [each | {"imageTags": sorted(each["imageTags"])} for each in found]}
 
     def describe_pull_through_cache_rules(self, request):
         return {"pullThroughCacheRules": [self.cached[prefix] for prefix in request["ecrRepositoryPrefixes"]]}
+
+
+def _cluster(request):
+    return last_name(request.get("cluster", "default"))
 
 
 class Ecs(Service):
@@ -74,7 +89,8 @@ class Ecs(Service):
 
     def __init__(self, account):
         super().__init__(account)
-        self.services, self.definitions, self.revisions = {}, Table("ClientException"), {}
+        self.services, self.revisions = Table("ServiceNotFoundException"), {}
+        self.definitions = Table("ClientException", message="Unable to describe task definition.")
 
     def register_task_definition(self, request, reply):
         definition = request | reply["taskDefinition"]
@@ -84,7 +100,8 @@ class Ecs(Service):
         self.definitions[last_name(request["taskDefinition"])]["status"] = "INACTIVE"
 
     def create_service(self, request, reply):
-        made = {"status": "ACTIVE", "createdAt": self.now, "desiredCount": 1, "taskSets": []}
+        made = {"status": "ACTIVE", "createdAt": self.now, "desiredCount": 1, "taskSets": [], "history": []}
+        made["serviceArn"] = self.arn(f"service/{_cluster(request)}/{request['serviceName']}")
         self.services[request["serviceName"]] = made
         self.update_service(request | {"service": request["serviceName"]}, reply)
 
@@ -94,8 +111,9 @@ class Ecs(Service):
         is_rolling = service.get("deploymentController", {}).get("type", "ECS") == "ECS"
         if is_rolling and ("taskDefinition" in request or request.get("forceNewDeployment")):
             definition = self.definitions[last_name(service["taskDefinition"])]
+            replied = reply.get("service", {}).get("deployments")
             deployment = {
-                "id": f"ecs-svc/{len(self.revisions)}",
+                "id": replied[0]["id"] if replied else f"ecs-svc/{len(self.revisions)}",
                 "taskDefinition": definition["taskDefinitionArn"],
             }
             images = list(map(self._pinned, definition["containerDefinitions"]))
@@ -105,23 +123,30 @@ class Ecs(Service):
             }
             state = {"status": "PRIMARY", "rolloutState": "COMPLETED", "createdAt": self.now}
             service |= {"before": service.get("deployments", []), "deployments": [deployment | state]}
+            service["history"].append({"status": "SUCCESSFUL", "createdAt": self.now})
 
     def on_event(self, name, detail, resources):
         service = self.services[last_name(resources[0])]
-        primary = service["deployments"][0]
-        if detail["eventName"] == "SERVICE_DEPLOYMENT_IN_PROGRESS":
-            older = [each | {"status": "ACTIVE"} for each in service["before"]]
-            service["deployments"] = [primary | {"rolloutState": "IN_PROGRESS"}, *older]
-        elif detail["eventName"] == "SERVICE_DEPLOYMENT_COMPLETED":
-            service["deployments"] = [primary | {"rolloutState": "COMPLETED"}]
+        primary, history = service["deployments"][0], service["history"][-1]
+        match detail["eventName"].removeprefix("SERVICE_DEPLOYMENT_"):
+            case "IN_PROGRESS" if "rolling back" in detail.get("reason", ""):
+                returning = service["before"][0] | {"rolloutState": "IN_PROGRESS"}
+                service["deployments"] = [returning, primary | {"status": "ACTIVE", "rolloutState": "FAILED"}]
+                service["taskDefinition"], history["status"] = (
+                    returning["taskDefinition"],
+                    "ROLLBACK_IN_PROGRESS",
+                )
+            case "IN_PROGRESS":
+                older = [each | {"status": "ACTIVE"} for each in service["before"]]
+                service["deployments"] = [primary | {"rolloutState": "IN_PROGRESS"}, *older]
+                history["status"] = "IN_PROGRESS"
+            case "COMPLETED":
+                service["deployments"] = [primary | {"rolloutState": "COMPLETED"}]
+                history["status"] = history["status"].replace("IN_PROGRESS", "SUCCESSFUL")
 
     def _pinned(self, container):
-        repository, _, tag = container["image"].partition("/")[2].partition(":")
-        try:
-            digest = self.account.services["ecr"].find(repository, {"imageTag": tag})["imageDigest"]
-        except AwsError:
-            digest = None
-        return {"containerName": container["name"], "imageDigest": digest}
+        resolved = self.account.services["ecr"].resolved(container["image"])
+        return {"containerName": container["name"], "imageDigest": resolved and resolved.partition("@")[2]}
 
     def create_task_set(self, request, reply):
         made = request | reply["taskSet"] | {"status": "ACTIVE", "createdAt": self.now}
@@ -141,16 +166,24 @@ class Ecs(Service):
     def describe_services(self, request):
         service = self.services.get(last_name(request["services"][0]))
         if service and "deleted" in service and (self.now - service["deleted"]).total_seconds() >= _DRAINING:
-            service["status"] = "INACTIVE"
+            service = service | {"status": "INACTIVE"}
         return {"services": [service]} if service else {"failures": [{"reason": "MISSING"}]}
+
+    def list_clusters(self, request):
+        return {"clusterArns": sorted({self.arn(f"cluster/{_cluster(it)}") for it in self.services.values()})}
+
+    def list_services(self, request):
+        active = (each for each in self.services.values() if each["status"] == "ACTIVE")
+        return {"serviceArns": [each["serviceArn"] for each in active if _cluster(each) == _cluster(request)]}
+
+    def list_service_deployments(self, request):
+        return {"serviceDeployments": self.services[last_name(request["service"])]["history"]}
 
     def describe_task_definition(self, request):
         return {"taskDefinition": self.definitions[last_name(request["taskDefinition"])]}
 
     def describe_service_revisions(self, request):
-        return {
-            "serviceRevisions": [self.revisions[last_name(arn)] for arn in request["serviceRevisionArns"]]
-        }
+        return {"serviceRevisions": chosen(self.revisions, map(last_name, request["serviceRevisionArns"]))}
 
 
 class ApplicationAutoScaling(Service):
@@ -179,8 +212,7 @@ class ApplicationAutoScaling(Service):
         del self.policies[last_name(request["ResourceId"])][request["PolicyName"]]
 
     def describe_scalable_targets(self, request):
-        names = map(last_name, request["ResourceIds"])
-        return {"ScalableTargets": [self.targets[name] for name in names if name in self.targets]}
+        return {"ScalableTargets": chosen(self.targets, list(map(last_name, request.get("ResourceIds", ()))))}
 
     def describe_scaling_policies(self, request):
         return {"ScalingPolicies": list(self.policies.get(last_name(request["ResourceId"]), {}).values())}

@@ -1,7 +1,7 @@
 import json
 import re
 
-from testkit.recorded.account import Service, Table
+from testkit.recorded.account import Service, Table, last_name
 
 _ROLE_ARN = re.compile(r"arn:aws:iam::\d{12}:role/(?:[^\"]*/)?([^\"/]+)")
 
@@ -12,10 +12,13 @@ class Iam(Service):
     def __init__(self, account):
         super().__init__(account)
         self.roles = Table(
-            "NoSuchEntity", lambda name: self._role(name, Managed={"arn:aws:iam::aws:policy/Old"})
+            "NoSuchEntity", self.older(lambda name: self._role(name, Managed={"arn:aws:iam::aws:policy/Old"}))
         )
-        self.providers = Table("NoSuchEntity", lambda arn: {"Url": arn.partition("/")[2]})
+        self.providers = Table("NoSuchEntity", self.older(lambda arn: {"Url": arn.partition("/")[2]}))
         self.profiles = Table("NoSuchEntity")
+
+    def locate(self, arn):
+        return self.roles, last_name(arn)
 
     def _role(self, name, **fields):
         arn = self.arn(f"role/{name}")
@@ -51,6 +54,10 @@ class Iam(Service):
     def delete_role_policy(self, request, reply):
         self.roles[request["RoleName"]]["Inline"].pop(request["PolicyName"], None)
 
+    def create_open_id_connect_provider(self, request, reply):
+        host = request["Url"].removeprefix("https://")
+        self.providers[self.arn(f"oidc-provider/{host}")] = {"Url": host}
+
     def delete_open_id_connect_provider(self, request, reply):
         self.providers.delete(request["OpenIDConnectProviderArn"])
 
@@ -72,6 +79,9 @@ class Iam(Service):
 
     def get_role(self, request):
         return {"Role": self.roles[request["RoleName"]]}
+
+    def list_roles(self, request):
+        return {"Roles": list(self.roles.values())}
 
     def list_attached_role_policies(self, request):
         policies = sorted(self.roles[request["RoleName"]]["Managed"])

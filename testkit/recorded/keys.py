@@ -1,11 +1,14 @@
 """KMS, and the secrets that it encrypts."""
 
+from botocore.utils import parse_timestamp
+
 from testkit.recorded.account import Service, Table, last_name
 
 
 def _moves_to(state):
     def write(self, request, reply):
-        self.keys[last_name(request["KeyId"])]["KeyState"] = state
+        key, final = self.keys[last_name(request["KeyId"])], reply.get("DeletionDate")
+        key |= {"KeyState": state, "DeletionDate": parse_timestamp(final) if final else None}
 
     return write
 
@@ -15,10 +18,15 @@ class Kms(Service):
 
     def __init__(self, account):
         super().__init__(account)
-        self.keys = Table(
-            "NotFoundException", lambda it: {"Arn": self.arn(f"key/{it}"), "KeyState": "Enabled"}
-        )
+        self.keys = Table("NotFoundException", self.older(self._key))
         self.aliases = Table("NotFoundException")
+
+    def _key(self, name):
+        return {"Arn": self.arn(f"key/{name}"), "KeyState": "Enabled"}
+
+    def create_key(self, request, reply):
+        name = reply["KeyMetadata"]["KeyId"]
+        self.keys[name] = self._key(name) | {"CreationDate": self.now}
 
     enable_key = _moves_to("Enabled")
     disable_key = cancel_key_deletion = _moves_to("Disabled")
@@ -78,6 +86,9 @@ class SecretsManager(Service):
 
     def describe_secret(self, request):
         return self._secret(request)
+
+    def list_secrets(self, request):
+        return {"SecretList": [each for each in self.secrets.values() if "DeletedDate" not in each]}
 
     def list_secret_version_ids(self, request):
         current = {"VersionStages": ["AWSCURRENT"], "CreatedDate": self._secret(request)["ValueFrom"]}

@@ -1,5 +1,6 @@
 import json
 
+from guardian.model.errors import AwsError
 from testkit.emulator import ACCOUNT
 from testkit.recorded.account import Service, Table
 
@@ -10,13 +11,17 @@ _SLOW_DELETE = 90
 
 
 class Lambda(Service):
-    """A function whose records hold `environment: {}` is taken to have variables."""
+    """An update lands at once. A function whose records hold `environment: {}` is taken to have variables."""
 
     client = "lambda"
 
     def __init__(self, account):
         super().__init__(account)
         self.functions, self.mappings = Table(_MISSING), Table(_MISSING)
+
+    def locate(self, arn):
+        kind, name = arn.split(":")[5:7]
+        return (self.functions[name]["Versions"], _LATEST) if kind == "function" else (self.mappings, name)
 
     def _find(self, request):
         """The function, and the qualifier. One of another account gets a stand-in, which no read finds."""
@@ -27,7 +32,7 @@ class Lambda(Service):
         return function, request.get("Qualifier") or qualifier or _LATEST
 
     def _blank(self, configuration):
-        return {"Versions": {_LATEST: configuration}, "Aliases": {}, "Statements": {}, "OnFailure": {}}
+        return {"Versions": {_LATEST: configuration}, "Aliases": {}, "Statements": {}, "Warm": {}}
 
     def create_function(self, request, reply):
         arn = self.arn(f"function:{request['FunctionName']}")
@@ -44,6 +49,8 @@ class Lambda(Service):
             latest |= {"HasNone": has_none, "Environment": {} if has_none else {"Variables": {"A": "1"}}}
         if "KMSKeyArn" in request and "FunctionArn" in reply:
             latest["KMSKeyArn"] = reply.get("KMSKeyArn")
+        if "ImageUri" in request:
+            latest["ResolvedImageUri"] = self.account.services["ecr"].resolved(request["ImageUri"])
         self.publish_version(request, reply)
 
     update_function_code = update_function_configuration
@@ -53,7 +60,15 @@ class Lambda(Service):
         if version == "$LATEST.PUBLISHED":
             managed = {"LambdaManagedInstancesCapacityProviderConfig": {"CapacityProviderArn": "main"}}
             versions[_LATEST]["CapacityProviderConfig"] = managed
-        versions[version] = versions[_LATEST] | {"Version": version}
+        arn = ":".join(versions[_LATEST].get("FunctionArn", "").split(":")[:7])
+        versions[_LATEST]["FunctionArn"] = arn
+        if version != _LATEST:
+            made = {
+                "Version": version,
+                "FunctionArn": f"{arn}:{version}",
+                "LastModified": self.now.isoformat(),
+            }
+            versions[version] = versions[_LATEST] | made
 
     def delete_function(self, request, reply):
         function, qualifier = self._find(request)
@@ -82,6 +97,33 @@ class Lambda(Service):
     def remove_permission(self, request, reply):
         function, qualifier = self._find(request)
         del function["Statements"][qualifier, request["StatementId"]]
+
+    def put_provisioned_concurrency_config(self, request, reply):
+        self.warm(request, "READY")
+
+    def warm(self, request, status):
+        """Lambda also does this by itself, when an alias moves. It is modified only when it begins."""
+        function, qualifier = self._find(request)
+        began = function["Warm"].get(qualifier, {}).get("Began", self.now)
+        function["Warm"][qualifier] = {
+            "FunctionArn": f"{function['Versions'][_LATEST]['FunctionArn']}:{qualifier}",
+            "RequestedProvisionedConcurrentExecutions": request["ProvisionedConcurrentExecutions"],
+            "Status": status,
+            "LastModified": began.isoformat(),
+            **({"Began": began} if status == "IN_PROGRESS" else {}),
+        }
+
+    def delete_provisioned_concurrency_config(self, request, reply):
+        function, qualifier = self._find(request)
+        function["Warm"].pop(qualifier, None)
+
+    def list_provisioned_concurrency_configs(self, request):
+        return {"ProvisionedConcurrencyConfigs": list(self._find(request)[0]["Warm"].values())}
+
+    def list_functions(self, request):
+        versions = (each for function in self.functions.values() for each in function["Versions"].values())
+        wants_all = request.get("FunctionVersion") == "ALL"
+        return {"Functions": [each for each in versions if wants_all or each["Version"] == _LATEST]}
 
     def get_function(self, request):
         function, qualifier = self._find(request)
@@ -122,8 +164,15 @@ class Lambda(Service):
             if arn in (mapping["EventSourceArn"], function) and mapping["State"] == "Enabled":
                 mapping |= {"Enabled": False, "State": "Disabled", "StateTransitionReason": "Lambda action"}
 
+    def _is_gone(self, mapping):
+        return "Deleted" in mapping and (self.now - mapping["Deleted"]).total_seconds() >= _SLOW_DELETE
+
     def get_event_source_mapping(self, request):
-        deleted = self.mappings[request["UUID"]].get("Deleted")
-        if deleted and (self.now - deleted).total_seconds() >= _SLOW_DELETE:
-            self.mappings.delete(request["UUID"])
+        if self._is_gone(self.mappings[request["UUID"]]):
+            raise AwsError("read", _MISSING, "The resource you requested does not exist.")
         return self.mappings[request["UUID"]]
+
+    def list_event_source_mappings(self, request):
+        wanted = request.get("EventSourceArn")
+        listed = (each for each in self.mappings.values() if wanted in (None, each["EventSourceArn"]))
+        return {"EventSourceMappings": [each for each in listed if not self._is_gone(each)]}

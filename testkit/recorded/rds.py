@@ -10,11 +10,15 @@ class Rds(Service):
         super().__init__(account)
         self.instances = Table("DBInstanceNotFound")
 
+    def locate(self, arn):
+        return self.instances, arn.rpartition(":")[2].lower()
+
     def _instance(self, name):
-        return self.instances[name.rpartition(":")[2].lower()]
+        return self.instances[self.locate(name)[1]]
 
     def create_db_instance(self, request, reply):
         self.instances[request["DBInstanceIdentifier"]] = request | {
+            "DBInstanceArn": self.arn(f"db:{request['DBInstanceIdentifier']}"),
             "DBInstanceStatus": "available",
             "Events": [],
         }
@@ -30,7 +34,11 @@ class Rds(Service):
             instance["EngineVersion"] = pending["EngineVersion"]
 
     def describe_db_instances(self, request):
-        return {"DBInstances": [self._instance(request["DBInstanceIdentifier"])]}
+        name = request.get("DBInstanceIdentifier")
+        return {"DBInstances": [self._instance(name)] if name else list(self.instances.values())}
+
+    def describe_db_clusters(self, request):
+        return {}
 
     def describe_events(self, request):
         return self._instance(request["SourceIdentifier"])

@@ -1,4 +1,9 @@
+from testkit.emulator import ACCOUNT, REGION
 from testkit.recorded.account import Service, Table, last_name
+
+
+def queue_url(name):
+    return f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{name}"
 
 
 class Sqs(Service):
@@ -6,7 +11,7 @@ class Sqs(Service):
 
     def __init__(self, account):
         super().__init__(account)
-        self.queues = Table("QueueDoesNotExist", lambda name: {})
+        self.queues = Table("QueueDoesNotExist", self.older(lambda name: {}))
 
     def create_queue(self, request, reply):
         self.queues.setdefault(request["QueueName"], request.get("Attributes", {}))
@@ -20,7 +25,10 @@ class Sqs(Service):
 
     def get_queue_url(self, request):
         self.queues[request["QueueName"]]
-        return {"QueueUrl": f"https://sqs.example.com/{self.account.account}/{request['QueueName']}"}
+        return {"QueueUrl": queue_url(request["QueueName"])}
+
+    def list_queues(self, request):
+        return {"QueueUrls": list(map(queue_url, self.queues))}
 
     def get_queue_attributes(self, request):
         attributes = self.queues[last_name(request["QueueUrl"])]

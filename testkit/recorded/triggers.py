@@ -1,7 +1,7 @@
 """Topics, alarms, rules, stacks, and the other resources that are only a name and a reference."""
 
 from guardian.model.errors import AwsError
-from testkit.recorded.account import Service, Table
+from testkit.recorded.account import Service, Table, chosen
 
 
 class Sns(Service):
@@ -9,7 +9,7 @@ class Sns(Service):
 
     def __init__(self, account):
         super().__init__(account)
-        self.topics = Table("NotFound", lambda arn: {})
+        self.topics = Table("NotFound", self.older(lambda arn: {}))
         self.subscriptions = Table("NotFound")
 
     def create_topic(self, request, reply):
@@ -27,6 +27,9 @@ class Sns(Service):
     def get_subscription_attributes(self, request):
         subscription = self.subscriptions[request["SubscriptionArn"]]
         return {"Attributes": self.topics[subscription["TopicArn"]] | subscription}
+
+    def list_subscriptions(self, request):
+        return {"Subscriptions": [it | {"SubscriptionArn": arn} for arn, it in self.subscriptions.items()]}
 
     def get_topic_attributes(self, request):
         return {"Attributes": self.topics[request["TopicArn"]]}
@@ -47,7 +50,7 @@ class CloudWatch(Service):
             self.alarms.pop(name, None)
 
     def describe_alarms(self, request):
-        return {"MetricAlarms": [self.alarms[name] for name in request["AlarmNames"] if name in self.alarms]}
+        return {"MetricAlarms": chosen(self.alarms, request.get("AlarmNames"))}
 
 
 class Events(Service):
@@ -58,7 +61,8 @@ class Events(Service):
         self.rules = Table("ResourceNotFoundException")
 
     def put_rule(self, request, reply):
-        self.rules.setdefault(request["Name"], {"Targets": {}}).update({"State": "ENABLED"} | request)
+        made = {"Arn": self.arn(f"rule/{request['Name']}"), "Targets": {}}
+        self.rules.setdefault(request["Name"], made).update({"State": "ENABLED"} | request)
 
     def disable_rule(self, request, reply):
         self.rules[request["Name"]]["State"] = "DISABLED"
@@ -76,6 +80,12 @@ class Events(Service):
     def describe_rule(self, request):
         return self.rules[request["Name"]]
 
+    def list_event_buses(self, request):
+        return {"EventBuses": [{"Name": "default"}]}
+
+    def list_rules(self, request):
+        return {"Rules": list(self.rules.values())}
+
     def list_targets_by_rule(self, request):
         return {"Targets": list(self.rules[request["Rule"]]["Targets"].values())}
 
@@ -88,9 +98,18 @@ class Scheduler(Service):
         self.schedules = Table("ResourceNotFoundException")
 
     def create_schedule(self, request, reply):
-        self.schedules[request.get("GroupName", "default"), request["Name"]] = {"State": "ENABLED"} | request
+        key = request.get("GroupName", "default"), request["Name"]
+        self.schedules[key] = {"State": "ENABLED", "Arn": self.arn("/".join(("schedule", *key)))} | request
 
     update_schedule = create_schedule
+
+    def delete_schedule(self, request, reply):
+        self.schedules.delete((request.get("GroupName", "default"), request["Name"]))
+
+    def list_schedules(self, request):
+        return {
+            "Schedules": [it for it in self.schedules.values() if request.get("State") in (None, it["State"])]
+        }
 
     def delete_schedule_group(self, request, reply):
         for key in [key for key in self.schedules if key[0] == request["Name"]]:
@@ -109,8 +128,12 @@ class CloudFormation(Service):
         super().__init__(account)
         self.stacks = {}
 
+    def locate(self, arn):
+        return self.stacks, arn.split("/")[1]
+
     def create_stack(self, request, reply):
-        self.stacks[request["StackName"]] = request | reply | {"StackStatus": "CREATE_IN_PROGRESS"}
+        made = {"StackId": self.arn(f"stack/{request['StackName']}"), "StackStatus": "CREATE_IN_PROGRESS"}
+        self.stacks[request["StackName"]] = made | request | reply
 
     def update_stack(self, request, reply):
         self.stacks[request["StackName"]] |= request | {"StackStatus": "UPDATE_IN_PROGRESS"}
@@ -119,13 +142,14 @@ class CloudFormation(Service):
         self.stacks[request["StackName"]]["StackStatus"] = "DELETE_IN_PROGRESS"
 
     def on_event(self, name, detail, resources):
-        self.stacks[detail["stack-id"].split("/")[1]]["StackStatus"] = detail["status-details"]["status"]
+        self.amend(detail["stack-id"], {"StackStatus": detail["status-details"]["status"]})
 
     def describe_stacks(self, request):
-        stack = self.stacks.get(request["StackName"])
-        if stack is None or stack["StackStatus"] == "DELETE_COMPLETE":
-            raise AwsError("read", "ValidationError", f"Stack with id {request['StackName']} does not exist")
-        return {"Stacks": [stack]}
+        name = request.get("StackName")
+        found = [it for it in chosen(self.stacks, name and [name]) if it["StackStatus"] != "DELETE_COMPLETE"]
+        if name and not found:
+            raise AwsError("read", "ValidationError", f"Stack with id {name} does not exist")
+        return {"Stacks": found}
 
 
 class ApiGateway(Service):
@@ -153,11 +177,17 @@ class Ssm(Service):
         self.parameters.pop(request["Name"], None)
 
     def describe_parameters(self, request):
-        names = request["ParameterFilters"][0]["Values"]
-        return {"Parameters": [self.parameters[name] for name in names if name in self.parameters]}
+        names = next(
+            (it["Values"] for it in request.get("ParameterFilters", ()) if it["Key"] == "Name"), None
+        )
+        return {"Parameters": chosen(self.parameters, names)}
+
+    def get_parameter(self, request):
+        """Guardian reads only the public ones, which give the recommended release of an EKS version."""
+        return {"Parameter": {"Value": f"{request['Name'].split('/')[5]}.0-20260210"}}
 
 
-class _OnlyDeleted:
+class OnlyDeleted:
     """Whatever is asked for exists, until an event deletes it."""
 
     def __init__(self, account):
@@ -170,7 +200,7 @@ class _OnlyDeleted:
         return [{} for _ in names]
 
 
-class Logs(_OnlyDeleted, Service):
+class Logs(OnlyDeleted, Service):
     client = "logs"
 
     def create_log_group(self, request, reply):
@@ -185,7 +215,7 @@ class Logs(_OnlyDeleted, Service):
         }
 
 
-class LoadBalancing(_OnlyDeleted, Service):
+class LoadBalancing(OnlyDeleted, Service):
     client, source = "elbv2", "elasticloadbalancing"
 
     def delete_target_group(self, request, reply):
@@ -193,48 +223,3 @@ class LoadBalancing(_OnlyDeleted, Service):
 
     def describe_target_groups(self, request):
         return {"TargetGroups": self.unless_deleted(request["TargetGroupArns"], "TargetGroupNotFound")}
-
-
-class Ec2(_OnlyDeleted, Service):
-    client = "ec2"
-
-    def delete_security_group(self, request, reply):
-        self.deleted.add(request["GroupId"])
-
-    def describe_security_groups(self, request):
-        return {"SecurityGroups": self.unless_deleted(request["GroupIds"], "InvalidGroup.NotFound")}
-
-    def describe_images(self, request):
-        return {"Images": [{"State": "available"}]}
-
-
-class AutoScaling(Service):
-    """Groups on launch configurations."""
-
-    client = "autoscaling"
-
-    def __init__(self, account):
-        super().__init__(account)
-        self.groups, self.configurations = {}, {}
-
-    def create_launch_configuration(self, request, reply):
-        self.configurations[request["LaunchConfigurationName"]] = request
-
-    def create_auto_scaling_group(self, request, reply):
-        arn = self.arn(f"autoScalingGroup:1:autoScalingGroupName/{request['AutoScalingGroupName']}")
-        self.groups.setdefault(request["AutoScalingGroupName"], {"AutoScalingGroupARN": arn}).update(request)
-
-    update_auto_scaling_group = create_auto_scaling_group
-
-    def describe_launch_configurations(self, request):
-        return {
-            "LaunchConfigurations": [
-                self.configurations[name] for name in request["LaunchConfigurationNames"]
-            ]
-        }
-
-    def describe_auto_scaling_groups(self, request):
-        return {"AutoScalingGroups": [self.groups[name] for name in request["AutoScalingGroupNames"]]}
-
-    def describe_instance_refreshes(self, request):
-        return {}

@@ -3,6 +3,7 @@
 import re
 import uuid
 
+from guardian.model.arns import partition_of
 from guardian.model.times import iso
 from testkit.emulator import ACCOUNT
 from testkit.shim.wire import service_model
@@ -13,6 +14,7 @@ _DATA_EVENT = re.compile(
     r"|events:PutEvents|logs:PutLogEvents|cloudwatch:PutMetricData"
 )
 _SUFFIXED_APIS = {"20150331", "20170331", "20171031", "20181031"}
+_IAM_REGIONS = {"aws": "us-east-1", "aws-us-gov": "us-gov-west-1", "aws-cn": "cn-north-1"}
 _V2 = re.compile(r"UpdateFunction(Code|Configuration)|(Add|Remove)Permission|(Tag|Untag)Resource")
 
 
@@ -20,12 +22,13 @@ def is_management_write(call):
     return not _READ.match(call.operation) and not _DATA_EVENT.match(call.action)
 
 
-def caller_arn(session):
-    return f"arn:aws:sts::{ACCOUNT}:assumed-role/deployer/{session}"
+def caller_arn(session, account=ACCOUNT, partition="aws"):
+    return f"arn:{partition}:sts::{account}:assumed-role/deployer/{session}"
 
 
-def record_of(call, session):
-    issuer = {"type": "Role", "arn": f"arn:aws:iam::{ACCOUNT}:role/deployer", "userName": "deployer"}
+def record_of(call, session, account=ACCOUNT):
+    partition = partition_of(call.region)
+    issuer = {"type": "Role", "arn": f"arn:{partition}:iam::{account}:role/deployer", "userName": "deployer"}
     # Application Auto Scaling logs under EC2 Auto Scaling's name.
     source = service_model(call.service).signing_name.removeprefix("application-")
     record = {
@@ -33,14 +36,14 @@ def record_of(call, session):
         "userIdentity": {
             "type": "AssumedRole",
             "principalId": f"AROAEXAMPLEDEPLOYER:{session}",
-            "accountId": ACCOUNT,
-            "arn": caller_arn(session),
+            "accountId": account,
+            "arn": caller_arn(session, account, partition),
             "sessionContext": {"sessionIssuer": issuer},
         },
         "eventTime": iso(call.at),
         "eventSource": f"{source}.amazonaws.com",
         "eventName": _event_name(call),
-        "awsRegion": "us-east-1" if call.service == "iam" else call.region,
+        "awsRegion": _IAM_REGIONS[partition] if call.service == "iam" else call.region,
         "sourceIPAddress": "192.0.2.10",
         "userAgent": call.user_agent,
         "requestParameters": _elements(call, call.model.input_shape, call.params, "Request"),
@@ -50,7 +53,7 @@ def record_of(call, session):
         "readOnly": False,
         "eventType": "AwsApiCall",
         "managementEvent": True,
-        "recipientAccountId": ACCOUNT,
+        "recipientAccountId": account,
         "eventCategory": "Management",
     }
     if call.error:
@@ -62,13 +65,13 @@ def record_of(call, session):
     return record
 
 
-def envelope(detail_type, service, region, at, detail, resources=()):
+def envelope(detail_type, service, region, at, detail, resources=(), account=ACCOUNT):
     return {
         "version": "0",
         "id": str(uuid.uuid4()),
         "detail-type": detail_type,
         "source": f"aws.{service}",
-        "account": ACCOUNT,
+        "account": account,
         "time": iso(at),
         "region": region,
         "resources": list(resources),

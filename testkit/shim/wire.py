@@ -57,12 +57,17 @@ class Call:
 
     @property
     def model(self):
-        return service_model(self.service).operation_model(self.operation)
+        return operation_model(self.service, self.operation)
 
 
 @cache
 def service_model(service):
     return session().get_service_model(service)
+
+
+@cache
+def operation_model(service, operation):
+    return service_model(service).operation_model(operation)
 
 
 def decode(method, target, headers, body):

@@ -9,8 +9,9 @@ import time
 import pytest
 
 from guardian import services
+from guardian.model.times import DAY, iso
 from testkit.shim.services.athena import QueryFailed
-from testkit.timeline import DAY, Timeline, iso
+from testkit.timeline import Timeline
 
 ACCOUNT = "001122223333"
 ROOT = "logs/AWSLogs/o-a1/"

@@ -153,7 +153,7 @@ def test_a_mapping_that_still_runs_after_its_function_is_replaced_raises_nothing
     mapping = mappings.Mapping(world.account, "orders", mappings.create_queue(world.account, "orders"))
     role = mapping.function.now.role
     world.quiet()
-    mapping.function.delete()
+    mapping.lose_its_function()
     world.wait(10)
     Function(world.account, "orders", role)
     world.wait(HOUR)

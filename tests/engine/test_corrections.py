@@ -13,6 +13,7 @@ from guardian.engine.pairing import pair_up
 from guardian.engine.schedule import judge_due
 from guardian.model.times import HOUR, MINUTE, iso
 from guardian.store import findings, timers
+from tests.engine.throttling import stale_reads
 from tests.simulation.account import arn
 from tests.simulation.services import autoscaling, ec2, iam, sagemaker
 from tests.simulation.services.lambda_ import Function
@@ -90,13 +91,11 @@ def test_a_publish_that_arrives_hours_late_still_counts_towards_a_habit(world, h
 def test_a_config_that_a_stale_read_first_missed_can_still_be_replaced(world, held_back, monkeypatch):
     account, config = world.account, arn("sagemaker", "endpoint-config/api")
     model = sagemaker.create_model(account, "api", iam.create_role(account, "api"))
-    before = account.view(lag=1)
     held_back(lambda: sagemaker.create_config(account, "api", model))
     creating = sagemaker.create_endpoint(account, "api", config)
     next(creating)
     world.now += 2
-    with monkeypatch.context() as patch:
-        patch.setattr(account, "view", lambda _lag: before)
+    with stale_reads(monkeypatch, 3):
         observe(world.engine, config)
     world.play(creating)
     world.quiet()

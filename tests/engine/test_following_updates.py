@@ -7,7 +7,7 @@ from tests.simulation.services import eks, iam
 
 
 def upgrade_nodes(world, group, seconds):
-    request = {"name": "main", "nodegroupName": "general", "version": "1.33"}
+    request = {"clusterName": "main", "nodegroupName": "general", "version": "1.33"}
     world.play(eks.upgrade(world.account, group, "UpdateNodegroupVersion", request, seconds))
 
 
@@ -65,10 +65,9 @@ def test_a_delete_that_is_seen_to_end_ends_the_settling_period_of_what_its_sessi
     _, group, _ = eks.create_cluster(world.account, "main")
     world.quiet()
     iam.detach(world.account, role)
-    world.account.change(group, live=False, status="DELETING")
-    world.account.called("eks", "DeleteNodegroup", {"name": "main", "nodegroupName": "general"})
+    eks.begin_delete(world.account, group)
     world.wait(4 * MINUTE)
-    world.account.drop(group)
+    world.account.vanishes(group)
     assert world.alerts == []
     world.wait(3 * MINUTE)
     assert [alert.resource for alert in world.alerts] == [role]

@@ -8,7 +8,7 @@ from guardian import services
 from guardian.engine.live import LiveAccount
 from guardian.model.errors import AwsError
 from guardian.model.facts import Fact, Gone, Source
-from tests.simulation import services as models
+from tests.engine.throttling import fail_reads
 from tests.simulation.account import REGION
 from tests.simulation.services import autoscaling, ec2, iam, kms
 from tests.simulation.services.lambda_ import Function
@@ -37,15 +37,8 @@ def fail(monkeypatch):
     """Makes the next calls of a Lambda operation fail."""
 
     def plant(operation, code, message="No.", times=1):
-        reads, failures = models.load()[0], [AwsError(f"lambda:{operation}", code, message)] * times
-        real = reads["lambda", operation]
-
-        def read(*arguments, **params):
-            if failures:
-                raise failures.pop()
-            return real(*arguments, **params)
-
-        monkeypatch.setitem(reads, ("lambda", operation), read)
+        error = AwsError(f"lambda:{operation}", code, message)
+        fail_reads(monkeypatch, "lambda", operation, iter([error] * times))
 
     return plant
 

@@ -20,7 +20,7 @@ SEEDS = 2
 def present(world):
     """What the record says now of each resource that exists."""
     graph, found = world.engine.graph(), {}
-    for thing in world.account.view().under("arn:"):
+    for thing in world.account.under("arn:"):
         timeline = graph.timeline(graph.catalog.key(thing.arn))
         if now := timeline.incarnation:
             links = {(link.target, link.binds) for link in timeline.links() if link.end == NEVER}
@@ -41,7 +41,7 @@ def stages(story, seed):
         yield present(world)
 
 
-@pytest.mark.parametrize("story", models.load()[1], ids=lambda story: story.__name__)
+@pytest.mark.parametrize("story", models.stories(), ids=lambda story: story.__name__)
 def test_a_story_goes_the_same_with_and_without_pruning(story, monkeypatch):
     pruned = [list(stages(story, seed)) for seed in range(SEEDS)]
     monkeypatch.setattr(pruning, "superseded", lambda *_: ([], NEVER))
@@ -190,7 +190,7 @@ def test_pruning_stops_when_news_comes(world, monkeypatch):
 def test_only_the_facts_of_an_aws_session_expire_by_themselves(world):
     account = world.account
     _, group, _ = eks.create_cluster(account, "main")
-    account.called("eks", "DeleteNodegroup", {"name": "main", "nodegroupName": "general"})
+    eks.begin_delete(account, group)
     world.wait(MINUTE)
 
     def days_left(key):

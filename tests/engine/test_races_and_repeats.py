@@ -87,8 +87,7 @@ def test_a_delete_that_is_stuck_keeps_harm_quiet_for_six_hours_and_no_longer(wor
     _, group, (control_role, _) = eks.create_cluster(account, "main")
     world.quiet()
     iam.detach(account, control_role)
-    account.change(group, live=False, status="DELETING")
-    account.called("eks", "DeleteNodegroup", {"name": "main", "nodegroupName": "general"})
+    eks.begin_delete(account, group)
     world.wait(6 * HOUR - 5 * MINUTE)
     assert world.alerts == []
 

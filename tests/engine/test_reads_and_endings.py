@@ -16,7 +16,7 @@ from guardian.model.times import HOUR, MINUTE, iso
 from guardian.store import findings, outbox, timers
 from guardian.store.table import COMMIT_LIMIT
 from testkit.stores import Crash, CrashingStore
-from tests.engine.throttling import throttling
+from tests.engine.throttling import stale_reads, throttling
 from tests.simulation.account import arn
 from tests.simulation.services import eks, iam, kms
 from tests.simulation.services.lambda_ import Function
@@ -30,12 +30,13 @@ def test_a_read_that_shows_nothing_new_is_not_stored(world):
     assert not observe(world.engine, role).has_news
 
 
-def test_a_read_that_contradicts_a_fresh_event_is_to_be_repeated(world):
+def test_a_read_that_contradicts_a_fresh_event_is_to_be_repeated(world, monkeypatch):
     role = iam.create_role(world.account, "orders")
     world.wait(MINUTE)
-    world.account.called("iam", "DeleteRole", {"roleName": "orders"})
+    world.account.called("iam", "DeleteRole", {"RoleName": "orders"})
     world.wait(6)
-    seen = observe(world.engine, role)
+    with stale_reads(monkeypatch, 7):
+        seen = observe(world.engine, role)
     assert (seen.is_stale, seen.reading) == (True, None)
 
 
@@ -65,10 +66,9 @@ def test_the_settling_period_ends_soon_after_the_slow_delete_does(world):
     _, group, (control_role, _) = eks.create_cluster(account, "main")
     world.quiet()
     iam.detach(account, control_role)
-    account.change(group, live=False, status="DELETING")
-    account.called("eks", "DeleteNodegroup", {"name": "main", "nodegroupName": "general"})
+    eks.begin_delete(account, group)
     world.wait(4 * MINUTE)
-    account.drop(group)
+    account.vanishes(group)
     assert world.alerts == []
     world.wait(3 * MINUTE)
     assert [alert.rule for alert in world.alerts] == ["stripped-in-use"]

@@ -5,7 +5,7 @@ import pytest
 from guardian.model.times import MINUTE
 from guardian.store.sqlite import SqliteStore
 from testkit.cases import CASES
-from testkit.recorded import RecordedAccount
+from testkit.recorded.account import RecordedAccount
 from testkit.slack import text_of
 
 WITH_READS = [case for case in CASES if case.folder.parent.name in ("faults", "more")]

@@ -11,8 +11,9 @@ from contextlib import closing, suppress
 import pytest
 
 from guardian import __version__
+from guardian.model.times import DAY, HOUR, iso
 from guardian.store.table import FORMAT_VERSION
-from testkit.timeline import DAY, HOUR, Timeline, iso
+from testkit.timeline import Timeline
 
 
 @pytest.fixture

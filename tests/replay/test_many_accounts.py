@@ -10,10 +10,11 @@ import pytest
 
 from guardian import services
 from guardian.engine import unrecorded
+from guardian.model.times import HOUR
 from guardian.trail import files, tally, trail, workers
 from guardian.trail.records import parse_event
 from testkit.cases import ROOT
-from testkit.timeline import HOUR, Timeline
+from testkit.timeline import Timeline
 
 SHARED, ORDERS, BILLING = "111100000001", "111100000002", "111100000003"
 IMAGE = f"arn:aws:ecr:eu-west-1:{SHARED}:repository/base@sha256:{'a' * 64}"
@@ -32,9 +33,9 @@ def found(result):
 
 def runs_shared_image(account):
     t = Timeline(account=account)
-    code = {"imageUri": f"{SHARED}.dkr.ecr.eu-west-1.amazonaws.com/base@{IMAGE.partition('@')[2]}"}
-    request = {"functionName": "api", "role": t.role_arn("api"), "packageType": "Image", "code": code}
-    t.call("lambda", "CreateFunction20150331", request)
+    code = {"ImageUri": f"{SHARED}.dkr.ecr.eu-west-1.amazonaws.com/base@{IMAGE.partition('@')[2]}"}
+    request = {"FunctionName": "api", "Role": t.role_arn("api"), "PackageType": "Image", "Code": code}
+    t.call("lambda", "CreateFunction", request)
     return t
 
 

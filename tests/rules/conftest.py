@@ -5,8 +5,9 @@ import functools
 import pytest
 
 from guardian import cli
+from guardian.model.times import HOUR
 from testkit.disorder import disordered
-from testkit.timeline import HOUR, Timeline
+from testkit.timeline import Timeline
 from testkit.timeline_verdicts import replay
 
 _build_once = functools.cache(cli.build)

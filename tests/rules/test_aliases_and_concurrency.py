@@ -1,6 +1,6 @@
 import pytest
 
-from testkit.timeline import HOUR, MINUTE
+from guardian.model.times import HOUR, MINUTE
 
 ALIAS, VERSION = "left-behind function:api:live ", "left-behind function:api:1 "
 MISMATCH = "version-mismatch function:api "
@@ -133,7 +133,7 @@ def test_an_alias_on_latest_is_never_behind(t, judge):
 
 def test_cleaning_up_old_versions_and_layers_is_safe(t, judge):
     following(t).delete_function("api", 1)
-    t.call("lambda", "DeleteLayerVersion20181031", {"layerName": "deps", "versionNumber": 1})
+    t.call("lambda", "DeleteLayerVersion", {"LayerName": "deps", "VersionNumber": 1})
     assert judge(t).findings == []
 
 
@@ -285,8 +285,8 @@ def test_concurrency_is_stranded_when_the_alias_moves_on_without_it(t, judge):
 
 
 def weigh(t, weights):
-    request = {"functionName": "api", "name": "live", "routingConfig": {"additionalVersionWeights": weights}}
-    t.call("lambda", "UpdateAlias20150331", request)
+    request = {"FunctionName": "api", "Name": "live", "RoutingConfig": {"AdditionalVersionWeights": weights}}
+    t.call("lambda", "UpdateAlias", request)
 
 
 def test_weights_alone_count_as_following_with_no_reply(t, judge):

@@ -1,6 +1,6 @@
 """A replay cannot read, so it says what the other order of one second's calls would have done."""
 
-from testkit.timeline import HOUR
+from guardian.model.times import HOUR
 
 
 def test_a_renamed_attachment_is_worth_knowing_until_the_next_attach(t, judge):

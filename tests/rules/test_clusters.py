@@ -1,6 +1,6 @@
 import pytest
 
-from testkit.timeline import DAY, HOUR, MINUTE
+from guardian.model.times import DAY, HOUR, MINUTE
 
 MISMATCH = "version-mismatch nodegroup/prod/general "
 BEHIND = "left-behind nodegroup/prod/general "

@@ -1,6 +1,6 @@
 import pytest
 
-from testkit.timeline import HOUR
+from guardian.model.times import HOUR
 
 
 @pytest.mark.parametrize(("version", "found"), [(1, [("left-behind", "info")]), (2, [])])

@@ -1,6 +1,7 @@
 import pytest
 
-from testkit.timeline import HIDDEN, HOUR, MINUTE, Timeline, iso
+from guardian.model.times import HOUR, MINUTE, iso
+from testkit.timeline import HIDDEN, Timeline
 
 OPEN, RESOLVED = ["deleted-in-use role/old open"], ["deleted-in-use role/old resolved"]
 
@@ -91,9 +92,9 @@ def test_a_function_that_was_never_created_uses_nothing(t, judge):
     assert judge(t).findings == []
 
 
-@pytest.mark.parametrize("call", ["DeleteFunctionUrlConfig", "DeleteFunctionConcurrency20171031"])
+@pytest.mark.parametrize("call", ["DeleteFunctionUrlConfig", "DeleteFunctionConcurrency"])
 def test_calls_that_only_start_like_a_delete_leave_the_function_live(t, judge, call):
-    t.running_function().call("lambda", call, {"functionName": "api"})
+    t.running_function().call("lambda", call, {"FunctionName": "api"})
     t.delete_role("old")
     assert judge(t).harms == OPEN
 
@@ -158,7 +159,7 @@ def test_a_function_is_known_by_every_spelling(t, judge, name):
     ("partition", "region"), [("aws-cn", "cn-northwest-1"), ("aws-us-gov", "us-gov-east-1")]
 )
 def test_every_partition_is_watched(judge, partition, region):
-    t = Timeline(partition=partition, region=region)
+    t = Timeline(region=region)
     t.running_function().delete_role("old")
     finding = judge(t).only
     assert finding["resource"] == f"arn:{partition}:iam::111122223333:role/old"
@@ -193,7 +194,7 @@ def test_the_response_stands_in_for_hidden_parameters(t, judge, hidden):
 
 def test_the_request_stands_in_for_a_missing_response(t, judge):
     t.create_function("api", "old")["responseElements"] = None
-    t.update_function("api", memorySize=512)["responseElements"] = None
+    t.update_function("api", MemorySize=512)["responseElements"] = None
     t.after(HOUR).delete_role("old")
     assert judge(t).harms == OPEN
 

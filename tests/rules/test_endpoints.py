@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from testkit.timeline import HOUR, MINUTE
+from guardian.model.times import HOUR, MINUTE
 
 CONFIG = "deleted-in-use endpoint-config/c1 "
 FAILED = "update-failed endpoint/ranker "

@@ -1,6 +1,6 @@
 import pytest
 
-from testkit.timeline import HOUR, MINUTE
+from guardian.model.times import HOUR, MINUTE
 
 OPEN, RESOLVED = ["stripped-in-use role/old open"], ["stripped-in-use role/old resolved"]
 REPLACED = "replaced-in-use role/old "
@@ -174,7 +174,7 @@ def test_a_function_without_variables_takes_to_the_new_role(t, judge, gap):
 
 def test_a_bare_environment_proves_no_variables_and_a_memory_update_mends_nothing(t, judge):
     recreate(t.running_function())
-    t.after(10).update_function("api", memorySize=512)
+    t.after(10).update_function("api", MemorySize=512)
     finding = judge(t).only
     assert (finding["status"], finding["severity"]) == ("open", "warning")
     assert "if it has environment variables" in finding["impact"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testkit.timeline import HOUR, MINUTE
+from guardian.model.times import HOUR, MINUTE
 
 ALIAS = "left-behind function:api:live "
 LATE = 20 * MINUTE

@@ -36,7 +36,7 @@ def target(lost):
 
 
 def events(log, operation, reply=None, **params):
-    return log._call("events", operation, params, reply)
+    return log.call("events", operation, params, reply)
 
 
 def rule(log, lost, reply=None, **bus):

@@ -1,4 +1,7 @@
-"""The model account. It, and not Guardian's rules, says what is true."""
+"""Who needs what, and who suffers. This, and not Guardian's rules, says what is true.
+
+What AWS would show of it is the recorded account's to say, from the same calls.
+"""
 
 import itertools
 import re
@@ -6,11 +9,10 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from guardian.model.errors import AwsError
-from guardian.model.times import iso
+from testkit.checked_log import CheckedLog
+from testkit.emulator import ACCOUNT, REGION
+from testkit.recorded.account import RecordedAccount
 
-ACCOUNT = "111122223333"
-REGION = "eu-west-1"
 HOLD = ("guardian:hold", "in-use")
 _RUNS_ITSELF = re.compile(r":function:.+:\d+$|:role/")
 _SERVES_ON_WITHOUT = re.compile(r":(endpoint-config|model)/")
@@ -25,12 +27,12 @@ def name_of(resource):
     return resource.replace(":", "/").rpartition("/")[2]
 
 
+def _client(resource):
+    return resource.split(":")[2]
+
+
 def stamp(at):
     return datetime.fromtimestamp(at, UTC)
-
-
-def missing(code, message="not found"):
-    return AwsError("read", code, message)
 
 
 class Harm(NamedTuple):
@@ -49,7 +51,7 @@ class Harm(NamedTuple):
 
 
 class Thing(SimpleNamespace):
-    """One state of a resource. States are never changed, so that a stale read can be served an old one."""
+    """One state of a resource. States are never changed, so that its past can be told."""
 
     live = False
     needs = ()
@@ -76,100 +78,84 @@ class Thing(SimpleNamespace):
     tags = ()
 
 
-class View:
-    """The account as it was at one moment."""
-
-    def __init__(self, states, at):
-        self._states, self._at = states, at
-
-    def get(self, resource):
-        return next((thing for at, thing in reversed(self._states.get(resource, ())) if at <= self._at), None)
-
-    def last(self, resource):
-        """Its last state, even if it has gone since."""
-        return next(thing for at, thing in reversed(self._states[resource]) if thing and at <= self._at)
-
-    def require(self, resource, code, message="not found"):
-        if thing := self.get(resource):
-            return thing
-        raise missing(code, message)
-
-    def under(self, prefix):
-        return [thing for each in self._states if each.startswith(prefix) and (thing := self.get(each))]
-
-
 class Account:
     def __init__(self, clock, emit):
         self.clock = clock
+        self.recorded = RecordedAccount((), clock, has_past=False)
+        self.log = CheckedLog()
+        self.log.session, self.log.user_agent = "nobody", ""
         self._emit = emit
         self._states = {}
         self._ids = itertools.count(1)
-        self.session = "nobody"
-
-    def view(self, lag=0):
-        return View(self._states, self.clock() - lag)
 
     def get(self, resource):
-        return self.view().get(resource)
+        return self._states.get(resource, [None])[-1]
+
+    def last(self, resource):
+        """Its last state, even if it has gone since."""
+        return next(filter(None, reversed(self._states[resource])))
+
+    def under(self, prefix):
+        return [states[-1] for each, states in self._states.items() if each.startswith(prefix) and states[-1]]
 
     def new_id(self):
         return f"{next(self._ids):06}"
 
     def put(self, resource, **fields):
-        self._states.setdefault(resource, []).append(
-            (self.clock(), Thing(arn=resource, born=self.clock(), **fields))
-        )
+        self._states.setdefault(resource, []).append(Thing(arn=resource, **fields))
 
     def change(self, resource, **fields):
-        self._states[resource].append((self.clock(), Thing(**vars(self.get(resource)) | fields)))
+        self._states[resource].append(Thing(**vars(self.get(resource)) | fields))
 
     def drop(self, resource):
-        self._states[resource].append((self.clock(), None))
+        self._states[resource].append(None)
 
-    def called(self, service, name, request, response=None, error=None, message=None):
-        """Record a call as CloudTrail would. Returns the event's id."""
-        record = {
-            "eventID": f"event-{self.new_id()}",
-            "eventTime": iso(self.clock()),
-            "eventSource": f"{service}.amazonaws.com",
-            "eventName": name,
-            "awsRegion": "us-east-1" if service == "iam" else REGION,
-            "recipientAccountId": ACCOUNT,
-            "userIdentity": {
-                "type": "AssumedRole",
-                "arn": f"arn:aws:sts::{ACCOUNT}:assumed-role/deployer/{self.session}",
-            },
-            "requestParameters": request,
-            "responseElements": response,
-        }
-        self._emit(
-            record["eventID"], name, record | ({"errorCode": error, "errorMessage": message} if error else {})
+    def called(self, client, operation, request, reply=None, error=None, message="No."):
+        """Make a call, in the SDK's spelling. Returns its event's id."""
+        (self._now().refused(error, message) if error else self._now()).call(
+            client, operation, request, reply
         )
-        return record["eventID"]
+        return self._publish()
 
     def announced(self, service, detail_type, detail, resources=()):
-        event = {
-            "id": f"event-{self.new_id()}",
-            "detail-type": detail_type,
-            "source": f"aws.{service}",
-            "account": ACCOUNT,
-            "region": REGION,
-            "time": iso(self.clock()),
-            "resources": list(resources),
-            "detail": detail,
-        }
-        self._emit(event["id"], detail_type, event)
-        return event["id"]
+        self._now().state(service, detail_type, resources, **detail)
+        return self._publish()
+
+    def did_by_itself(self, service, name, details):
+        self._now().service_event(service, name, **details)
+        return self._publish()
+
+    def _now(self):
+        self.log.now = self.clock()
+        return self.log.after(0)
+
+    def _publish(self):
+        event = self.log.events[-1]
+        self.recorded.record(event)
+        identifier = event["detail"].get("eventID", event["id"])
+        self._emit(identifier, event["detail"].get("eventName", event["detail-type"]), event)
+        return identifier
+
+    def shows(self, resource, **fields):
+        """Reads show these fields from now on, though no event tells of it."""
+        self.recorded.without_event(_client(resource), "amend", resource, fields)
+
+    def lingers(self, resource, **fields):
+        """Reads go on showing what was just deleted, until it `vanishes`."""
+        self.recorded.without_event(_client(resource), "linger", resource, fields)
+
+    def vanishes(self, resource):
+        self.drop(resource)
+        self.recorded.without_event(_client(resource), "vanish", resource)
 
     def in_use(self):
         """Each ARN that a live workload reaches, and whether only through something that was taken away."""
-        view = self.view()
         reached = {}
-        frontier = [(thing.arn, False) for thing in view.under("arn:") if thing.live and not thing.doomed]
+        frontier = [(thing.arn, False) for thing in self.under("arn:") if thing.live and not thing.doomed]
         while frontier:
             resource, is_hidden = frontier.pop()
-            is_hidden = is_hidden or any(not thing or thing.disabled for _, thing in self._states[resource])
-            for target in view.last(resource).needs:
+            is_hidden = is_hidden or any(not thing or thing.disabled for thing in self._states[resource])
+            for target in self.last(resource).needs:
                 if reached.get(target, True) and reached.get(target) != is_hidden:
                     reached[target] = is_hidden
                     frontier.append((target, is_hidden))
@@ -177,8 +163,8 @@ class Account:
 
     def users(self):
         """For each ARN in use, the pairs of who would suffer its loss and what leads directly to it."""
-        view, found = self.view(), {}
-        frontier = [(thing.arn, thing) for thing in view.under("arn:") if thing.live and not thing.doomed]
+        found = {}
+        frontier = [(thing.arn, thing) for thing in self.under("arn:") if thing.live and not thing.doomed]
         while frontier:
             sufferer, step = frontier.pop()
             sufferer = step.arn if _RUNS_ITSELF.search(step.arn) else sufferer
@@ -187,18 +173,18 @@ class Account:
             for target in step.needs:
                 if (sufferer, step.arn) not in found.setdefault(target, set()):
                     found[target].add((sufferer, step.arn))
-                    frontier.append((sufferer, view.last(target)))
+                    frontier.append((sufferer, self.last(target)))
         return found
 
     def held(self):
-        return [thing.arn for thing in self.view().under("arn:") if HOLD in thing.tags]
+        return [thing.arn for thing in self.under("arn:") if HOLD in thing.tags]
 
     def harms(self):
-        view, used, users = self.view(), self.in_use(), self.users()
+        used, users = self.in_use(), self.users()
         used = dict.fromkeys(users, False) | used
 
         def affected(target, suffers=lambda step: True):
-            return frozenset(who for who, step in users.get(target, ()) if suffers(view.last(step)))
+            return frozenset(who for who, step in users.get(target, ()) if suffers(self.last(step)))
 
         def to_users(rule, target, who, **more):
             # A cluster runs on without a role that it only lets in.
@@ -210,9 +196,9 @@ class Account:
 
         found = []
         for resource in self._states:
-            thing = view.get(resource)
+            thing = self.get(resource)
             if resource in used and (thing is None or (thing.disabled and not thing.yields)):
-                last = view.last(resource)
+                last = self.last(resource)
                 harm = to_users(
                     "deleted-in-use",
                     resource,
@@ -225,12 +211,12 @@ class Account:
                     if harm.rule != "stripped-in-use" or harm.affected:
                         found.append(harm)
                     elif acting := affected(resource, lambda step: step.acts):
-                        is_needed = any(resource in view.last(step).needs for _, step in users[resource])
+                        is_needed = any(resource in self.last(step).needs for _, step in users[resource])
                         found.append(
                             harm._replace(affected=acting, is_critical=harm.is_critical and is_needed)
                         )
                 for target, identity in thing.bound:
-                    if (now := view.get(target)) and now.identity != identity:
+                    if (now := self.get(target)) and now.identity != identity:
                         who = affected(target, lambda step, thing=thing: step is thing)
                         found.append(to_users("replaced-in-use", target, who, needs_past=True))
         return found

@@ -7,7 +7,6 @@ from guardian.engine import observe, verdict, wording
 from guardian.model.errors import AwsError
 from guardian.model.findings import Severity
 from testkit.stores import Crash
-from tests.simulation import services as models
 from tests.simulation.__main__ import main, story_of
 from tests.simulation.account import arn
 from tests.simulation.weather import Reader, Table
@@ -24,8 +23,8 @@ def test_every_lasting_harm_is_alerted_and_no_healthy_deploy_is(first):
 
 
 def test_a_read_that_is_not_modelled_fails_the_run(monkeypatch):
-    monkeypatch.delitem(models.load()[0], ("ecs", "ListClusters"))
-    assert "KeyError: ('ecs', 'ListClusters')" in story_of(0)
+    monkeypatch.delattr("testkit.recorded.triggers.CloudWatch.describe_alarms")
+    assert "no service answers DescribeAlarms" in story_of(0)
 
 
 def test_a_seed_repeats():

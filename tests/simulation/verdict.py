@@ -1,4 +1,4 @@
-"""Holds what Guardian did against what the model account says is true, once things are quiet."""
+"""Holds what Guardian did against what the account says is true, once things are quiet."""
 
 import re
 import traceback
@@ -13,6 +13,7 @@ LASTING = 60 - LONGEST_STALENESS
 def complaints(world):
     records = [record for record in findings.everything(world.store) if record.finding.rule != "blocked"]
     yield from map(explain, world.faults[:1])
+    yield from world.account.recorded.unanswered[:1]
     yield from _about_findings(world, records)
     yield from _about_contents(world, [record.finding for record in records if _is_alarming(record.finding)])
     for name, inbox in world.inboxes.items():

@@ -51,8 +51,8 @@ class Reader:
 
     account = ACCOUNT
 
-    def __init__(self, world, reads):
-        self._world, self._reads = world, reads
+    def __init__(self, world):
+        self._world = world
 
     def call(self, service, region, operation, /, **params):
         world = self._world
@@ -61,14 +61,7 @@ class Reader:
         if world.happens("failed"):
             raise AwsError(f"{service}:{operation}", "ThrottlingException", "Rate exceeded")
         lag = world.rng.uniform(0, LONGEST_STALENESS) if world.happens("stale") else 0
-        try:
-            return self._reads[service, operation](world.account.view(lag), **params)
-        except AwsError:
-            raise
-        except Exception as error:
-            # The sweep would pass over it as a reply that it did not understand.
-            world.faults.append(error)
-            raise
+        return world.account.recorded.read(service, operation, params, lag)
 
 
 class Tagger:
@@ -89,6 +82,7 @@ class Tagger:
         fails, exists = world.happens("failed"), world.account.get(arn) is not None
         if exists and not (fails and world.rng.random() < 0.5):
             world.account.change(arn, tags=tags)
+            world.account.shows(arn, Tags=[{"Key": key, "Value": value} for key, value in tags])
             world.note(f"{arn} is {'held' if tags else 'let go'}")
         if fails:
             raise AwsError("tagging", "RequestTimeout", "no answer")

@@ -53,7 +53,7 @@ class World:
             store=Table(self, self.store),
             services=services.enabled(),
             clock=lambda: self.now,
-            aws=Reader(self, models.load()[0]),
+            aws=Reader(self),
             route=lambda *_: tuple(self.inboxes),
             retention=400 * DAY,
             followups=followups(self.settings),
@@ -65,7 +65,7 @@ class World:
         if rng.random() < 0.1:
             stories = [rng.choice(FOR_ALL_APPS)] * rng.randint(2, 3)
         else:
-            stories = rng.choices(models.load()[1], k=rng.randint(1, 3))
+            stories = rng.choices(models.stories(), k=rng.randint(1, 3))
         stories += filter(None, [self.crowd])
         self.note(f"{storm}, {', '.join(story.__name__ for story in stories)}")
         apps = {f"app{n}": story(self.account, rng, f"app{n}") for n, story in enumerate(stories)}
@@ -134,7 +134,7 @@ class World:
             self.wait(MINUTE)
 
     def _step(self, app, session):
-        self.account.session = session
+        self.account.log.session = session
         delay = next(app, models.LATER)
         self._note_harms()
         if delay is models.LATER:
@@ -149,7 +149,7 @@ class World:
                 self.ever_affected[resource] |= harm.affected
                 self.ever_users[resource] |= harm.affected
         for target, users in self.account.users().items():
-            self.ever_users[self.account.view().last(target).part_of or target] |= {who for who, _ in users}
+            self.ever_users[self.account.last(target).part_of or target] |= {who for who, _ in users}
         present = {(harm.rule, each) for harm in harms for each in (harm.resource, *harm.stand_ins)}
         for harm in present | self.harm_spans.keys():
             spans = self.harm_spans.setdefault(harm, [])
@@ -168,13 +168,14 @@ class World:
         self.wait(HOUR)
 
     def _emit(self, identifier, name, event):
-        about = event.get("requestParameters") or event.get("detail")
+        detail = event["detail"]
+        about = f"{detail.get('requestParameters') or detail} {detail.get('errorCode', '')}"
         if not self.is_installed or self.happens("lost"):
             self.lost.add(identifier)
-            self.note(f"{name} {about} {event.get('errorCode', '')} (lost)")
+            self.note(f"{name} {about} (lost)")
             return
         delays = [self._delay() for _ in range(1 + self.happens("repeated"))]
-        self.note(f"{name} {about} {event.get('errorCode', '')} (arrives after {[round(d) for d in delays]})")
+        self.note(f"{name} {about} (arrives after {[round(d) for d in delays]})")
         for delay in delays:
             self.later(delay, partial(self.workers.ingest, parse_event(event)))
 

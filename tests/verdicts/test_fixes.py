@@ -58,7 +58,7 @@ def test_a_hold_on_a_role_with_an_odd_path_is_released_safely(guardian, tmp_path
     t = Timeline()
     t.create_role("old", "logs", path="/$(id)/")
     t.create_function("api", "old")
-    t.call("iam", "TagRole", {"roleName": "old", "tags": [{"key": "guardian:hold", "value": "in-use"}]})
+    t.call("iam", "TagRole", {"RoleName": "old", "Tags": [{"Key": "guardian:hold", "Value": "in-use"}]})
     t.after(600).refused("AccessDenied", "with an explicit deny in an identity-based policy").delete_role(
         "old"
     )

@@ -3,8 +3,8 @@
 import pytest
 
 from guardian.engine.observe import observe
+from guardian.model.times import HOUR
 from testkit.account_log import BASIC, CLUSTER, UUID, allowing, role
-from testkit.checked_log import HOUR
 from testkit.container_log import FUNCTION, SERVICE, arn
 from testkit.recorded.watching import Watch
 from testkit.verdicts import brief, deleted, watched

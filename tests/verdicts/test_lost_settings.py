@@ -2,8 +2,8 @@
 
 import pytest
 
+from guardian.model.times import HOUR
 from testkit.account_log import QUEUE, QUEUE_URL, UUID
-from testkit.checked_log import HOUR
 from testkit.container_log import FUNCTION, SERVICE
 from testkit.verdicts import brief, watched
 

@@ -1,6 +1,7 @@
 """Harm that a change leaves behind it: lost permissions, bound trust, old keys, a stuck stack."""
 
 from guardian.model.times import MINUTE
+from testkit.recorded.sqs import queue_url
 from tests.simulation.account import Harm, arn, name_of
 from tests.simulation.services import LATER, declared, ecr, ecs, iam, kms, mappings
 from tests.simulation.services.lambda_ import Function
@@ -93,21 +94,21 @@ def queue_policy_emptied(account, rng, name):
     subscription = f"{topic}:{account.new_id()}"
 
     def set_policy(policy, faults=()):
-        account.change(queue, policy=policy)
         account.put(arn("queue-policy", name), live=True, faults=faults)
         return account.called(
-            "sqs", "SetQueueAttributes", {"queueUrl": name, "attributes": {"Policy": policy}}
+            "sqs", "SetQueueAttributes", {"QueueUrl": queue_url(name), "Attributes": {"Policy": policy}}
         )
 
     set_policy(_MAY_SEND)
-    account.put(subscription, queue=queue)
     account.called(
-        "sns", "Subscribe", {"topicArn": topic, "endpoint": queue}, {"subscriptionArn": subscription}
+        "sns",
+        "Subscribe",
+        {"TopicArn": topic, "Protocol": "sqs", "Endpoint": queue},
+        {"SubscriptionArn": subscription},
     )
     yield LATER
     if rng.random() < 0.3:
-        account.drop(subscription)
-        account.called("sns", "Unsubscribe", {"subscriptionArn": subscription})
+        account.called("sns", "Unsubscribe", {"SubscriptionArn": subscription})
         set_policy("")
         return
     set_policy(
@@ -121,7 +122,7 @@ def rollback_fails(account, rng, name):
     stack = declared.STACK.make(account, name)
 
     def reaches(status, *faults):
-        account.change(stack, status=status, live=True, faults=faults)
+        account.change(stack, live=True, faults=faults)
         detail = {"stack-id": stack, "status-details": {"status": status}}
         account.announced("cloudformation", "CloudFormation Stack Status Change", detail, [stack])
 
@@ -132,17 +133,6 @@ def rollback_fails(account, rng, name):
     reaches("UPDATE_ROLLBACK_COMPLETE")
 
 
-def _subscriptions(view):
-    found = (each for each in view.under(arn("sns", "")) if hasattr(each, "queue"))
-    return {"Subscriptions": [{"SubscriptionArn": each.arn, "Protocol": "sqs"} for each in found]}
-
-
-READS = {
-    ("sns", "ListSubscriptions"): _subscriptions,
-    ("sns", "GetSubscriptionAttributes"): lambda view, SubscriptionArn: {
-        "Attributes": {"Endpoint": view.require(SubscriptionArn, "NotFound").queue}
-    },
-}
 STORIES = (
     function_replaced,
     trusted_role_recreated,

@@ -1,6 +1,6 @@
 """Auto Scaling groups, and the target groups that they launch into."""
 
-from tests.simulation.account import Harm, arn, stamp
+from tests.simulation.account import Harm, arn
 from tests.simulation.services import LATER, ec2, iam
 
 _GROUPS = arn("autoscaling", "autoScalingGroup:id:autoScalingGroupName/")
@@ -14,21 +14,24 @@ def create_target_group(account, name):
 
 def delete_target_group(account, target_group):
     account.drop(target_group)
-    account.called("elasticloadbalancing", "DeleteTargetGroup", {"targetGroupArn": target_group})
+    account.called("elbv2", "DeleteTargetGroup", {"TargetGroupArn": target_group})
 
 
 def _specification(template, version):
-    return {"launchTemplateId": template.id, "version": str(version)}
+    return {"LaunchTemplateId": template.id, "Version": str(version)}
 
 
 class Group:
     def __init__(self, account, name, template, version, targets=(), by_name=False):
         self.account, self.name, self.arn = account, name, _GROUPS + name
-        account.put(self.arn, live=True, status=None, refreshes=(), targets=targets, coming=())
+        account.put(self.arn, live=True, targets=targets, coming=())
         self._changed(launch=(template, version))
-        named = {"launchTemplateName": template.name, "version": str(version)}
+        named = {"LaunchTemplateName": template.name, "Version": str(version)}
         launch = named if by_name else _specification(template, version)
-        self._called("CreateAutoScalingGroup", {"launchTemplate": launch, "targetGroupARNs": list(targets)})
+        self._called(
+            "CreateAutoScalingGroup",
+            {"MinSize": 1, "MaxSize": 4, "LaunchTemplate": launch, "TargetGroupARNs": list(targets)},
+        )
 
     @property
     def now(self):
@@ -40,32 +43,30 @@ class Group:
         self.account.change(self.arn, needs=(*template.needs(version), *self.now.targets, *self.now.coming))
 
     def _called(self, name, request, reply=None):
-        self.account.called("autoscaling", name, {"autoScalingGroupName": self.name, **request}, reply)
+        self.account.called("autoscaling", name, {"AutoScalingGroupName": self.name, **request}, reply)
 
     def launch_from(self, template, version):
         self._changed(launch=(template, version))
-        self._called("UpdateAutoScalingGroup", {"launchTemplate": _specification(template, version)})
+        self._called("UpdateAutoScalingGroup", {"LaunchTemplate": _specification(template, version)})
 
     def attach(self, target_group):
         self._changed(targets=(*self.now.targets, target_group))
-        self._called("AttachLoadBalancerTargetGroups", {"targetGroupARNs": [target_group]})
+        self._called("AttachLoadBalancerTargetGroups", {"TargetGroupARNs": [target_group]})
 
     def detach(self, target_group):
         self._changed(targets=tuple(each for each in self.now.targets if each != target_group))
-        self._called("DetachLoadBalancerTargetGroups", {"targetGroupARNs": [target_group]})
+        self._called("DetachLoadBalancerTargetGroups", {"TargetGroupARNs": [target_group]})
 
     def refresh(self, template, version, outcome="Succeeded"):
-        identifier, desired = self.account.new_id(), {"launchTemplate": _specification(template, version)}
-        refresh = {"InstanceRefreshId": identifier, "DesiredConfiguration": desired}
+        identifier, desired = self.account.new_id(), {"LaunchTemplate": _specification(template, version)}
         detail = {"AutoScalingGroupName": self.name, "InstanceRefreshId": identifier}
-        self._changed(refreshes=(refresh | {"Status": "InProgress"},), coming=template.needs(version))
+        self._changed(coming=template.needs(version))
         self._called(
-            "StartInstanceRefresh", {"desiredConfiguration": desired}, {"instanceRefreshId": identifier}
+            "StartInstanceRefresh", {"DesiredConfiguration": desired}, {"InstanceRefreshId": identifier}
         )
         self.account.announced("autoscaling", "EC2 Auto Scaling Instance Refresh Started", detail)
         yield 240
-        status = outcome.replace("Succeeded", "Successful").replace(" ", "")
-        self._changed(refreshes=(refresh | {"Status": status},), coming=())
+        self._changed(coming=())
         if outcome == "Succeeded":
             self._changed(launch=(template, version), faults=())
         elif outcome != "Cancelled":
@@ -74,13 +75,14 @@ class Group:
 
     def drain(self):
         self._changed(doomed=True)
-        self._called("UpdateAutoScalingGroup", {"minSize": 0, "maxSize": 0, "desiredCapacity": 0})
+        self._called("UpdateAutoScalingGroup", {"MinSize": 0, "MaxSize": 0, "DesiredCapacity": 0})
 
     def delete(self):
-        self._changed(live=False, status="Delete in progress")
+        self._changed(live=False)
         self._called("DeleteAutoScalingGroup", {})
+        self.account.lingers(self.arn, Status="Delete in progress")
         yield 60
-        self.account.drop(self.arn)
+        self.account.vanishes(self.arn)
 
 
 def _template(account, name):
@@ -182,33 +184,6 @@ def drained_teardown(account, rng, name):
     iam.delete_role(account, role)
 
 
-def _described(group):
-    return {
-        "AutoScalingGroupARN": group.arn,
-        "CreatedTime": stamp(group.born),
-        "LaunchTemplate": _specification(*group.launch),
-        "TargetGroupARNs": list(group.targets),
-        "MaxSize": 0 if group.doomed else 4,
-        **({"Status": group.status} if group.status else {}),
-    }
-
-
-def _describe_groups(view, AutoScalingGroupNames=None, **_):
-    named = [view.get(_GROUPS + name) for name in AutoScalingGroupNames or ()]
-    return {"AutoScalingGroups": [_described(each) for each in named or view.under(_GROUPS) if each]}
-
-
-def _describe_refreshes(view, AutoScalingGroupName, MaxRecords):
-    return {"InstanceRefreshes": view.require(_GROUPS + AutoScalingGroupName, "ValidationError").refreshes}
-
-
-READS = {
-    ("autoscaling", "DescribeAutoScalingGroups"): _describe_groups,
-    ("autoscaling", "DescribeInstanceRefreshes"): _describe_refreshes,
-    ("elbv2", "DescribeTargetGroups"): lambda view, TargetGroupArns: {
-        "TargetGroups": [{"TargetGroupArn": view.require(TargetGroupArns[0], "TargetGroupNotFound").arn}]
-    },
-}
 STORIES = (
     group_loses_what_it_launches,
     new_image_for_a_group,

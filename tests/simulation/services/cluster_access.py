@@ -1,9 +1,7 @@
 """What a cluster has besides its own role: access entries, pod identities, add-ons, and an OIDC provider."""
 
-from tests.simulation.account import Harm, arn, name_of, stamp
+from tests.simulation.account import Harm, arn, name_of
 from tests.simulation.services import LATER, eks, iam
-
-_MISSING = "ResourceNotFoundException"
 
 
 def _part(cluster, kind, name):
@@ -11,7 +9,7 @@ def _part(cluster, kind, name):
 
 
 def _called(account, cluster, name, request, reply=None):
-    return account.called("eks", name, {"name": name_of(cluster), **request}, reply)
+    return account.called("eks", name, {"clusterName": name_of(cluster), **request}, reply)
 
 
 def _add(account, cluster, part, role, **fields):
@@ -40,24 +38,19 @@ def _associate(account, cluster, role, verb):
     _add(account, cluster, association, role)
     fields = {"namespace": "default", "serviceAccount": "app", "roleArn": role}
     reply = {"association": fields | {"associationId": "a-1", "associationArn": association}}
-    _called(account, cluster, f"{verb}PodIdentityAssociation", fields, reply)
+    request = fields if verb == "Create" else {"associationId": "a-1", "roleArn": role}
+    _called(account, cluster, f"{verb}PodIdentityAssociation", request, reply)
 
 
 def _update_addon(account, cluster, addon, role, *, fails=False):
-    update, before = {"id": account.new_id(), "status": "InProgress"}, account.get(addon)
-    request = {"addonName": name_of(addon), "addonVersion": "v2", "serviceAccountRoleArn": role}
-    event = _called(account, cluster, "UpdateAddon", request, {"update": update})
-    account.change(addon, status="UPDATING", needs=(before.role, role), updates=(*before.updates, update))
-    yield 90
-    role = before.role if fails else role
+    old = account.get(addon).role
+    request = {"clusterName": name_of(cluster), "addonName": name_of(addon), "addonVersion": "v2"}
+    account.change(addon, needs=(old, role))
+    request["serviceAccountRoleArn"] = role
+    event = yield from eks.slow_update(account, addon, "UpdateAddon", request, 90, fails)
+    role = old if fails else role
     account.change(
-        addon,
-        status="ACTIVE",
-        role=role,
-        needs=(role,),
-        version=before.version if fails else "v2",
-        updates=(*before.updates, update | {"status": "Failed" if fails else "Successful"}),
-        faults=(Harm("update-failed", addon, (event,)),) if fails else (),
+        addon, role=role, needs=(role,), faults=(Harm("update-failed", addon, (event,)),) if fails else ()
     )
 
 
@@ -90,7 +83,7 @@ def pod_role_renamed(account, rng, name):
 def addon_update(account, rng, name):
     cluster, old = eks.create_control_plane(account, name), iam.create_role(account, f"{name}-cni")
     addon = _part(cluster, "addon", "vpc-cni")
-    _add(account, cluster, addon, old, status="ACTIVE", version="v1", updates=())
+    _add(account, cluster, addon, old)
     request = {"addonName": name_of(addon), "addonVersion": "v1", "serviceAccountRoleArn": old}
     _called(account, cluster, "CreateAddon", request)
     yield LATER
@@ -117,52 +110,4 @@ def provider_deleted(account, rng, name):
         iam.delete_role(account, role)
 
 
-def _parts(view, kind, cluster_name):
-    cluster = view.require(arn("eks", f"cluster/{cluster_name}"), _MISSING)
-    return view.under(_part(cluster.arn, kind, ""))
-
-
-def _describe_entry(view, clusterName, principalArn):
-    entry = view.require(_part(clusterName, "access-entry", name_of(principalArn)), _MISSING)
-    shown = {"accessEntryArn": entry.arn, "principalArn": entry.role, "createdAt": stamp(entry.born)}
-    return {"accessEntry": shown}
-
-
-def _describe_association(view, clusterName, associationId):
-    found = view.require(_part(clusterName, "podidentityassociation", associationId), _MISSING)
-    return {
-        "association": {"associationId": associationId, "associationArn": found.arn, "roleArn": found.role}
-    }
-
-
-def _describe_addon(view, clusterName, addonName):
-    addon = view.require(_part(clusterName, "addon", addonName), _MISSING)
-    described = {
-        "addonName": addonName,
-        "addonArn": addon.arn,
-        "addonVersion": addon.version,
-        "status": addon.status,
-        "serviceAccountRoleArn": addon.role,
-    }
-    return {"addon": described}
-
-
-READS = {
-    ("eks", "ListAccessEntries"): lambda view, clusterName: {
-        "accessEntries": [each.role for each in _parts(view, "access-entry", clusterName)]
-    },
-    ("eks", "ListAddons"): lambda view, clusterName: {
-        "addons": [name_of(each.arn) for each in _parts(view, "addon", clusterName)]
-    },
-    ("eks", "ListPodIdentityAssociations"): lambda view, clusterName: {
-        "associations": [
-            {"associationId": name_of(each.arn)}
-            for each in _parts(view, "podidentityassociation", clusterName)
-        ]
-    },
-    ("eks", "ListFargateProfiles"): lambda view, clusterName: {"fargateProfileNames": []},
-    ("eks", "DescribeAccessEntry"): _describe_entry,
-    ("eks", "DescribePodIdentityAssociation"): _describe_association,
-    ("eks", "DescribeAddon"): _describe_addon,
-}
 STORIES = (admin_role_changes, pod_role_renamed, addon_update, provider_deleted)

@@ -7,14 +7,20 @@ _COMPONENTS = arn("sagemaker", "inference-component/")
 
 
 def _called(account, verb, component, model=None):
-    specification = {"specification": {"modelName": name_of(model)}} if model else {}
-    request = {"inferenceComponentName": name_of(component), **specification}
+    specification = {"Specification": {"ModelName": name_of(model)}} if model else {}
+    request = {"InferenceComponentName": name_of(component), **specification}
+    request |= {"EndpointName": "shared"} if verb == "Create" else {}
     return account.called("sagemaker", f"{verb}InferenceComponent", request)
+
+
+def _shows(account, component, status, model):
+    fields = {"Specification": {"ModelName": name_of(model)}, "LastModifiedTime": stamp(account.clock())}
+    account.shows(component, InferenceComponentStatus=status, **fields)
 
 
 def create(account, name, model):
     component = _COMPONENTS + name
-    account.put(component, live=True, needs=(model,), status="InService", modified=account.clock())
+    account.put(component, live=True, needs=(model,))
     _called(account, "Create", component, model)
     return component
 
@@ -22,11 +28,13 @@ def create(account, name, model):
 def update(account, component, new, *, rolls_back=False):
     (old,) = account.get(component).needs
     event = _called(account, "Update", component, new)
-    account.change(component, needs=(old, new), status="Updating", modified=account.clock())
+    account.change(component, needs=(old, new))
+    _shows(account, component, "Updating", old)
     yield 150
     faults = (Harm("update-failed", component, (event,)),) if rolls_back else ()
     needs = (old if rolls_back else new,)
-    account.change(component, needs=needs, status="InService", modified=account.clock(), faults=faults)
+    account.change(component, needs=needs, faults=faults)
+    _shows(account, component, "InService", *needs)
 
 
 def delete(account, component):
@@ -52,23 +60,4 @@ def component_model_change(account, rng, name):
         yield from update(account, component, new)
 
 
-def _described(component):
-    return {
-        "InferenceComponentArn": component.arn,
-        "InferenceComponentName": name_of(component.arn),
-        "InferenceComponentStatus": component.status,
-        "Specification": {"ModelName": name_of(component.needs[0])},
-        "CreationTime": stamp(component.born),
-        "LastModifiedTime": stamp(component.modified),
-    }
-
-
-READS = {
-    ("sagemaker", "ListInferenceComponents"): lambda view, **_: {
-        "InferenceComponents": [_described(each) for each in view.under(_COMPONENTS)]
-    },
-    ("sagemaker", "DescribeInferenceComponent"): lambda view, InferenceComponentName: _described(
-        view.require(_COMPONENTS + InferenceComponentName, "ValidationException", "Could not find component")
-    ),
-}
 STORIES = (component_model_change, component_model_change)

@@ -22,7 +22,7 @@ def crowded_role(account, rng, name):
         iam.detach(account, role)
         for _ in range(60):
             yield 1.5
-            request = {"roleName": name_of(role), "policyDocument": json.dumps({})}
+            request = {"RoleName": name_of(role), "PolicyDocument": json.dumps({})}
             account.called("iam", "UpdateAssumeRolePolicy", request)
     yield LATER
     for function in functions[: rng.choice((SIZE // 2, SIZE))]:
@@ -47,7 +47,6 @@ def images_expire(account, rng, name):
         ecr.expire(account, image)
 
 
-READS = {}
 STORIES = ()
 CROWDS = (crowded_role, crowded_key, images_expire)
 """A crowded run plays one of these beside its usual stories."""

@@ -1,9 +1,10 @@
-"""The services that are only declarations. A row says how AWS spells one kind. All play one story."""
+"""The services that are only declarations. A row gives the calls of one kind. All play one story."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.simulation.account import ACCOUNT, REGION, arn, missing, name_of
+from testkit.recorded.sqs import queue_url
+from tests.simulation.account import REGION, arn, name_of
 from tests.simulation.services import LATER, iam, kms
 from tests.simulation.services.lambda_ import Function
 
@@ -11,7 +12,7 @@ from tests.simulation.services.lambda_ import Function
 class Row(NamedTuple):
     prefix: str
     """Its ARN, less its name."""
-    source: str
+    client: str
     put: Callable
     """From its name, its target and whether it is on, the calls that make it so."""
     delete: Callable | None
@@ -22,32 +23,25 @@ class Row(NamedTuple):
 
     def make(self, account, name, target=None, *, on=True):
         uses = {"needs" if self.is_critical else "warns": (target,) if target else ()}
-        account.put(self.prefix + name, name=name, target=target, on=on, live=bool(target) and on, **uses)
-        for operation, request in self.put(name, target, on):
-            account.called(self.source, operation, request)
+        account.put(self.prefix + name, live=bool(target) and on, **uses)
+        for call in self.put(name, target, on):
+            account.called(self.client, *call)
         return self.prefix + name
 
     def remove(self, account, name):
         account.drop(self.prefix + name)
-        account.called(self.source, *self.delete(name))
-
-    def named(self, view, names=None):
-        return [each for each in view.under(self.prefix) if names is None or each.name in names]
+        account.called(self.client, *self.delete(name))
 
 
 def _state(on):
     return "ENABLED" if on else "DISABLED"
 
 
-def _url(name):
-    return f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{name}"
-
-
 TOPIC = Row(
     arn("sns", ""),
     "sns",
-    lambda name, *_: [("CreateTopic", {"name": name})],
-    lambda name: ("DeleteTopic", {"topicArn": arn("sns", name)}),
+    lambda name, *_: [("CreateTopic", {"Name": name})],
+    lambda name: ("DeleteTopic", {"TopicArn": arn("sns", name)}),
 )
 LOG_GROUP = Row(
     arn("logs", "log-group:"),
@@ -85,28 +79,33 @@ QUEUE = Row(
     arn("sqs", ""),
     "sqs",
     lambda name, key, _: [
-        ("CreateQueue", {"queueName": name}),
-        ("SetQueueAttributes", {"queueUrl": _url(name), "attributes": {"KmsMasterKeyId": key or ""}}),
+        ("CreateQueue", {"QueueName": name}),
+        ("SetQueueAttributes", {"QueueUrl": queue_url(name), "Attributes": {"KmsMasterKeyId": key or ""}}),
     ],
-    lambda name: ("DeleteQueue", {"queueUrl": _url(name)}),
+    lambda name: ("DeleteQueue", {"QueueUrl": queue_url(name)}),
     (_key,),
     is_critical=True,
 )
 PARAMETER = Row(
     arn("ssm", "parameter/"),
     "ssm",
-    lambda name, key, _: [("PutParameter", {"name": f"/{name}", "type": "SecureString", "keyId": key})],
-    lambda name: ("DeleteParameter", {"name": f"/{name}"}),
+    lambda name, key, _: [
+        (
+            "PutParameter",
+            {"Name": f"/{name}", "Value": "x", "Type": "SecureString"} | ({"KeyId": key} if key else {}),
+        )
+    ],
+    lambda name: ("DeleteParameter", {"Name": f"/{name}"}),
     (_key,),
     is_critical=True,
 )
 ALARM = Row(
     arn("cloudwatch", "alarm:"),
-    "monitoring",
+    "cloudwatch",
     lambda name, topic, on: [
-        ("PutMetricAlarm", {"alarmName": name, "actionsEnabled": on, "alarmActions": [topic]})
+        ("PutMetricAlarm", {"AlarmName": name, "ActionsEnabled": on, "AlarmActions": [topic]})
     ],
-    lambda name: ("DeleteAlarms", {"alarmNames": [name]}),
+    lambda name: ("DeleteAlarms", {"AlarmNames": [name]}),
     (_declared(TOPIC),),
     has_switch=True,
 )
@@ -115,28 +114,50 @@ RULE = Row(
     arn("events", "rule/"),
     "events",
     lambda name, target, on: [
-        ("PutRule", {"name": name, "state": _state(on)}),
-        ("PutTargets", {"rule": name, "targets": [{"id": "main", "arn": target}]}),
+        ("PutRule", {"Name": name, "State": _state(on)}),
+        ("PutTargets", {"Rule": name, "Targets": [{"Id": "main", "Arn": target}]}),
     ],
-    lambda name: ("DeleteRule", {"name": name}),
+    lambda name: ("DeleteRule", {"Name": name}),
     _TRIGGERED,
     has_switch=True,
 )
+_SCHEDULER = arn("iam", "role/scheduler")
+_DAILY = {"ScheduleExpression": "rate(1 day)", "FlexibleTimeWindow": {"Mode": "OFF"}}
 SCHEDULE = Row(
     arn("scheduler", "schedule/default/"),
     "scheduler",
     lambda name, target, on: [
-        ("UpdateSchedule", {"name": name, "state": _state(on), "target": {"arn": target}})
+        (
+            "UpdateSchedule",
+            {"Name": name, "State": _state(on), "Target": {"Arn": target, "RoleArn": _SCHEDULER}} | _DAILY,
+        )
     ],
-    lambda name: ("DeleteSchedule", {"name": name}),
+    lambda name: ("DeleteSchedule", {"Name": name}),
     _TRIGGERED,
     has_switch=True,
 )
-STACK = Row(
+
+
+class _StackRow(Row):
+    """A stack's call only starts a change, which here ends at once."""
+
+    def make(self, account, name, target=None, *, on=True):
+        if not account.get(self.prefix + name):
+            account.recorded.without_event(self.client, "create_stack", {"StackName": name}, {})
+        stack = super().make(account, name, target)
+        account.shows(stack, StackStatus="UPDATE_COMPLETE")
+        return stack
+
+    def remove(self, account, name):
+        super().remove(account, name)
+        account.shows(self.prefix + name, StackStatus="DELETE_COMPLETE")
+
+
+STACK = _StackRow(
     arn("cloudformation", "stack/"),
     "cloudformation",
-    lambda name, role, _: [("UpdateStack", {"stackName": name, "roleARN": role})],
-    lambda name: ("DeleteStack", {"stackName": name}),
+    lambda name, role, _: [("UpdateStack", {"StackName": name} | ({"RoleARN": role} if role else {}))],
+    lambda name: ("DeleteStack", {"StackName": name}),
     (_role,),
 )
 GATEWAY = Row(
@@ -146,6 +167,7 @@ GATEWAY = Row(
         (
             "UpdateAccount",
             {"patchOperations": [{"op": "replace", "path": "/cloudwatchRoleArn", "value": role}]},
+            {"cloudwatchRoleArn": role},
         )
     ],
     None,
@@ -156,6 +178,8 @@ GATEWAY = Row(
 def target_taken_away(account, rng, name):
     row = rng.choice((QUEUE, PARAMETER, ALARM, RULE, RULE, SCHEDULE, STACK, GATEWAY))
     user, make = "account" if row is GATEWAY else name, rng.choice(row.targets)
+    if row is SCHEDULE and not account.get(_SCHEDULER):
+        iam.create_role(account, name_of(_SCHEDULER))
     target, take_away, bring_back = make(account, f"{name}-v1")
     row.make(account, user, target)
     ways = [lambda: row.make(account, user, make(account, f"{name}-v2")[0])]
@@ -173,75 +197,4 @@ def target_taken_away(account, rng, name):
     rng.choice((leave, bring_back, lambda: None))()
 
 
-def _alarms(view, AlarmNames=None, **_):
-    found = ALARM.named(view, AlarmNames)
-    return {
-        "MetricAlarms": [
-            {"AlarmName": it.name, "ActionsEnabled": it.on, "AlarmActions": [it.target]} for it in found
-        ]
-    }
-
-
-def _parameters(view, ParameterFilters=None, **_):
-    found = PARAMETER.named(view, ParameterFilters and [name_of(ParameterFilters[0]["Values"][0])])
-    return {"Parameters": [{"Name": f"/{each.name}", "KeyId": each.target} for each in found]}
-
-
-def _stacks(view, StackName=None):
-    found = STACK.named(view, StackName and [StackName])
-    if StackName and not found:
-        raise missing("ValidationError", f"Stack with id {StackName} does not exist")
-    return {
-        "Stacks": [
-            {"StackId": it.arn, "StackStatus": getattr(it, "status", "UPDATE_COMPLETE"), "RoleARN": it.target}
-            for it in found
-        ]
-    }
-
-
-def _trigger(row, view, name):
-    found = view.require(row.prefix + name, "ResourceNotFoundException")
-    target = {"Id": "main", "Arn": found.target}
-    return {"Name": name, "Arn": found.arn, "State": _state(found.on), "Target": target, "Targets": [target]}
-
-
-def _triggers(row, view):
-    return [_trigger(row, view, each.name) for each in row.named(view)]
-
-
-def _queue_attributes(view, QueueUrl, **_):
-    queue = view.require(QUEUE.prefix + name_of(QueueUrl), "QueueDoesNotExist")
-    attributes = {"KmsMasterKeyId": getattr(queue, "target", None), "Policy": getattr(queue, "policy", None)}
-    return {"Attributes": {name: value for name, value in attributes.items() if value}}
-
-
-READS = {
-    ("sns", "GetTopicAttributes"): lambda view, TopicArn: {
-        "Attributes": {"TopicArn": view.require(TopicArn, "NotFound").arn}
-    },
-    ("logs", "DescribeLogGroups"): lambda view, logGroupNamePrefix, **_: {
-        "logGroups": [
-            {"logGroupName": each.name} for each in view.under(LOG_GROUP.prefix + logGroupNamePrefix)
-        ]
-    },
-    ("sqs", "ListQueues"): lambda view, **_: {
-        "QueueUrls": [_url(name_of(it.arn)) for it in view.under(QUEUE.prefix)]
-    },
-    ("sqs", "GetQueueAttributes"): _queue_attributes,
-    ("ssm", "DescribeParameters"): _parameters,
-    ("cloudwatch", "DescribeAlarms"): _alarms,
-    ("events", "ListEventBuses"): lambda view: {"EventBuses": [{"Name": "default"}]},
-    ("events", "ListRules"): lambda view, **_: {"Rules": _triggers(RULE, view)},
-    ("events", "DescribeRule"): lambda view, Name: _trigger(RULE, view, Name),
-    ("events", "ListTargetsByRule"): lambda view, Rule: _trigger(RULE, view, Rule),
-    ("scheduler", "ListSchedules"): lambda view, State, **_: {
-        "Schedules": [each for each in _triggers(SCHEDULE, view) if each["State"] == State]
-    },
-    ("scheduler", "GetSchedule"): lambda view, Name, **_: _trigger(SCHEDULE, view, Name),
-    ("cloudformation", "DescribeStacks"): _stacks,
-    ("apigateway", "GetAccount"): lambda view: {
-        "cloudwatchRoleArn": next((each.target for each in GATEWAY.named(view)), None)
-    },
-    ("lambda", "ListFunctionEventInvokeConfigs"): lambda view, **_: {"FunctionEventInvokeConfigs": []},
-}
 STORIES = (target_taken_away,) * 6

@@ -1,6 +1,6 @@
 """Tables and their streams."""
 
-from tests.simulation.account import Harm, arn, name_of, stamp
+from tests.simulation.account import Harm, arn, stamp
 
 _TABLES = arn("dynamodb", "table/")
 
@@ -9,8 +9,11 @@ class Table:
     def __init__(self, account, name, key=None):
         self.account, self.name, self.arn = account, name, _TABLES + name
         self.readers = []
-        account.put(self.arn, live=True, needs=(key,) if key else (), stream=self._new_stream(), is_open=True)
-        self._called("CreateTable", {"streamSpecification": {"streamEnabled": True}, **self._encryption(key)})
+        account.put(self.arn, live=True, needs=(key,) if key else (), stream=self._new_stream())
+        schema = {"KeySchema": [{"AttributeName": "id", "KeyType": "HASH"}]}
+        self._called(
+            "CreateTable", schema | {"StreamSpecification": {"StreamEnabled": True}, **self._encryption(key)}
+        )
 
     @property
     def stream(self):
@@ -22,11 +25,11 @@ class Table:
 
     @staticmethod
     def _encryption(key):
-        return {"sSESpecification": {"enabled": True, "kMSMasterKeyId": key}} if key else {}
+        return {"SSESpecification": {"Enabled": True, "KMSMasterKeyId": key}} if key else {}
 
     def _called(self, name, request):
-        reply = {"tableDescription": {"latestStreamArn": self.stream}}
-        self.account.called("dynamodb", name, {"tableName": self.name, **request}, reply)
+        reply = {"TableDescription": {"LatestStreamArn": self.stream}}
+        self.account.called("dynamodb", name, {"TableName": self.name, **request}, reply)
 
     def _strand_readers(self):
         for mapping in filter(self.account.get, self.readers):
@@ -37,9 +40,9 @@ class Table:
         self._called("UpdateTable", self._encryption(key))
 
     def switch_stream(self, *, on):
-        self.account.change(self.arn, is_open=on, stream=self._new_stream() if on else self.stream)
+        self.account.change(self.arn, stream=self._new_stream() if on else self.stream)
         self._strand_readers()
-        self._called("UpdateTable", {"streamSpecification": {"streamEnabled": on}})
+        self._called("UpdateTable", {"StreamSpecification": {"StreamEnabled": on}})
 
     def delete(self):
         self._called("DeleteTable", {})
@@ -47,22 +50,4 @@ class Table:
         self._strand_readers()
 
 
-def _describe_table(view, TableName):
-    table = view.require(_TABLES + TableName, "ResourceNotFoundException")
-    described = {
-        "TableStatus": "ACTIVE",
-        "CreationDateTime": stamp(table.born),
-        "LatestStreamArn": table.stream,
-        **({"StreamSpecification": {"StreamEnabled": True}} if table.is_open else {}),
-        **({"SSEDescription": {"KMSMasterKeyArn": table.needs[0]}} if table.needs else {}),
-    }
-    return {"Table": described}
-
-
-READS = {
-    ("dynamodb", "ListTables"): lambda view: {
-        "TableNames": [name_of(each.arn) for each in view.under(_TABLES)]
-    },
-    ("dynamodb", "DescribeTable"): _describe_table,
-}
 STORIES = ()

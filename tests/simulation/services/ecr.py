@@ -1,7 +1,7 @@
 """Images and their tags. The stories about them belong to their users."""
 
 from guardian.model.times import iso
-from tests.simulation.account import ACCOUNT, REGION, arn, missing, stamp
+from tests.simulation.account import ACCOUNT, REGION, arn
 
 
 def repository_arn(name):
@@ -10,10 +10,6 @@ def repository_arn(name):
 
 def uri(repository, tag):
     return f"{ACCOUNT}.dkr.ecr.{REGION}.amazonaws.com/{repository}:{tag}"
-
-
-def resolved_uri(image):
-    return f"{ACCOUNT}.dkr.ecr.{REGION}.amazonaws.com/{image.partition('/')[2]}"
 
 
 def digest_of(image):
@@ -29,8 +25,8 @@ def _repository_of(image):
     return image.partition("/")[2].partition("@")[0]
 
 
-def _tags(view, image):
-    tags = view.under(f"{repository_arn(_repository_of(image))}:")
+def _tags(account, image):
+    tags = account.under(f"{repository_arn(_repository_of(image))}:")
     return [each.arn.rpartition(":")[2] for each in tags if each.image == image]
 
 
@@ -52,13 +48,14 @@ def push(account, repository, tag, again=None):
         account.put(image, stand_ins=(repository_arn(repository),))
     account.put(f"{repository_arn(repository)}:{tag}", image=image)
     reply = {"image": {"imageId": {"imageDigest": digest_of(image), "imageTag": tag}}}
-    account.called("ecr", "PutImage", {"repositoryName": repository, "imageTag": tag}, reply)
+    request = {"repositoryName": repository, "imageTag": tag, "imageManifest": "{}"}
+    account.called("ecr", "PutImage", request, reply)
     _announce(account, "PUSH", image, tag)
     return image
 
 
 def _drop(account, image):
-    tags = _tags(account.view(), image)
+    tags = _tags(account, image)
     for tag in tags:
         account.drop(f"{repository_arn(_repository_of(image))}:{tag}")
     account.drop(image)
@@ -71,7 +68,7 @@ def untag(account, image, tag):
     """The image goes with its last tag."""
     repository = _repository_of(image)
     account.drop(f"{repository_arn(repository)}:{tag}")
-    if not _tags(account.view(), image):
+    if not _tags(account, image):
         account.drop(image)
     request = {"repositoryName": repository, "imageIds": [{"imageTag": tag}]}
     reply = {"imageIds": [{"imageDigest": digest_of(image), "imageTag": tag}], "failures": []}
@@ -92,7 +89,7 @@ def expire(account, image):
         "repositoryName": _repository_of(image),
         "lifecycleEventImageActions": [{"lifecycleEventImage": expired}],
     }
-    account.called("ecr", "PolicyExecutionEvent", details)
+    account.did_by_itself("ecr", "PolicyExecutionEvent", details)
 
 
 def store_as(account, image, storage_class):
@@ -103,27 +100,9 @@ def store_as(account, image, storage_class):
 
 def delete_repository(account, image):
     repository = _repository_of(image)
-    for each in account.view().under(f"{repository_arn(repository)}@"):
+    for each in account.under(f"{repository_arn(repository)}@"):
         _drop(account, each.arn)
     account.called("ecr", "DeleteRepository", {"repositoryName": repository, "force": True})
 
 
-def _describe_images(view, repositoryName, imageIds=None, maxResults=None):
-    if imageIds is None:
-        return {"imageDetails": []}
-    (which,), repository = imageIds, repository_arn(repositoryName)
-    tag = view.get(f"{repository}:{which.get('imageTag')}")
-    image = view.get(tag.image if tag else f"{repository}@{which.get('imageDigest')}")
-    if image is None:
-        raise missing("ImageNotFoundException")
-    details = {
-        "imageDigest": digest_of(image.arn),
-        "imageTags": _tags(view, image.arn),
-        "imageStatus": "ARCHIVED" if image.disabled else "ACTIVE",
-        "imagePushedAt": stamp(image.born),
-    }
-    return {"imageDetails": [details]}
-
-
-READS = {("ecr", "DescribeImages"): _describe_images}
 STORIES = ()

@@ -1,6 +1,6 @@
 """ECS services. A deployment pins the digest that its tag led to when it began."""
 
-from tests.simulation.account import Harm, arn, missing, name_of, stamp
+from tests.simulation.account import Harm, arn, name_of, stamp
 from tests.simulation.services import LATER, declared, ecr, iam
 
 _CLUSTER = "main"
@@ -8,14 +8,17 @@ _ROLLING_BACK = "ECS deployment circuit breaker: rolling back to deployment"
 
 
 def register(account, family, role, image_uri, at_start=()):
-    number = len(account.view().under(arn("ecs", f"task-definition/{family}:"))) + 1
+    number = len(account.under(arn("ecs", f"task-definition/{family}:"))) + 1
     definition = arn("ecs", f"task-definition/{family}:{number}")
     fields = {"taskRoleArn": role, "containerDefinitions": [{"name": "app", "image": image_uri}]}
     if at_start:
         parameter, log_group = at_start
         logs = {"logDriver": "awslogs", "options": {"awslogs-group": name_of(log_group)}}
-        fields["containerDefinitions"][0] |= {"secrets": [{"valueFrom": parameter}], "logConfiguration": logs}
-    account.put(definition, at_start=at_start, role=role, uri=image_uri, fields=fields)
+        fields["containerDefinitions"][0] |= {
+            "secrets": [{"name": "A", "valueFrom": parameter}],
+            "logConfiguration": logs,
+        }
+    account.put(definition, at_start=at_start, role=role, uri=image_uri)
     reply = {"taskDefinition": {"taskDefinitionArn": definition, **fields}}
     account.called("ecs", "RegisterTaskDefinition", {"family": family, **fields}, reply)
     return definition
@@ -24,7 +27,7 @@ def register(account, family, role, image_uri, at_start=()):
 class Service:
     def __init__(self, account, name, definition):
         self.account, self.name, self.arn = account, name, arn("ecs", f"service/{_CLUSTER}/{name}")
-        account.put(self.arn, live=True, count=2, history=())
+        account.put(self.arn, live=True, count=2)
         self._runs(self._deployment(definition) | {"rolloutState": "COMPLETED"})
         self._called("CreateService", {"serviceName": name, "taskDefinition": definition, "desiredCount": 2})
 
@@ -35,8 +38,6 @@ class Service:
     def _deployment(self, definition):
         number, defined = self.account.new_id(), self.account.get(definition)
         image = ecr.resolve(self.account, defined.uri)
-        revision = arn("ecs", f"service-revision/{_CLUSTER}/{self.name}/{number}")
-        self.account.put(revision, definition=definition, image=image)
         return {
             "id": f"ecs-svc/{number}",
             "status": "PRIMARY",
@@ -65,13 +66,9 @@ class Service:
         self.account.announced("ecs", "ECS Deployment State Change", detail, [self.arn])
 
     def deploy(self, definition=None, *, rolls_back=False):
-        (old,), earlier = self.now.deployments, self.now.history
+        (old,) = self.now.deployments
         new = self._deployment(definition or old["taskDefinition"])
-
-        def history(status):
-            return (*earlier, {"status": status, "createdAt": new["createdAt"]})
-
-        self._runs(new, old | {"status": "ACTIVE"}, history=history("IN_PROGRESS"))
+        self._runs(new, old | {"status": "ACTIVE"})
         change = {"taskDefinition": definition} if definition else {"forceNewDeployment": True}
         self._called("UpdateService", {"service": self.name, **change})
         self._announce("IN_PROGRESS", new)
@@ -80,14 +77,14 @@ class Service:
             failed = (Harm("update-failed", self.arn),)
             given_up = new | {"status": "ACTIVE", "rolloutState": "FAILED", "needs": ()}
             returning = old | {"rolloutState": "IN_PROGRESS"}
-            self._runs(returning, given_up, history=history("ROLLBACK_IN_PROGRESS"), faults=failed)
+            self._runs(returning, given_up, faults=failed)
             self._announce("FAILED", new, "ECS deployment circuit breaker: tasks failed to start.")
             self._announce("IN_PROGRESS", old, f"{_ROLLING_BACK} {old['id']}.")
             yield 30
-            self._runs(old, history=history("ROLLBACK_SUCCESSFUL"))
+            self._runs(old)
             self._announce("COMPLETED", old)
         else:
-            self._runs(new | {"rolloutState": "COMPLETED"}, history=history("SUCCESSFUL"), faults=())
+            self._runs(new | {"rolloutState": "COMPLETED"}, faults=())
             self._announce("COMPLETED", new)
 
     def scale(self, count):
@@ -177,57 +174,19 @@ def service_teardown(account, rng, name):
 
 
 def _described(service):
+    """As the reply of a call shows it."""
     return {
         "serviceArn": service.arn,
         "status": "ACTIVE",
         "desiredCount": service.count,
-        "createdAt": stamp(service.born),
         "taskDefinition": service.deployments[0]["taskDefinition"],
         "deployments": [
-            {field: value for field, value in each.items() if field != "needs"}
+            {field: value for field, value in each.items() if field not in ("needs", "at_start")}
             for each in service.deployments
         ],
     }
 
 
-def _describe_services(view, cluster, services, include):
-    found = view.get(arn("ecs", f"service/{cluster}/{services[0]}"))
-    return {"services": [_described(found)]} if found else {"failures": [{"reason": "MISSING"}]}
-
-
-def _describe_definition(view, taskDefinition):
-    if definition := view.get(taskDefinition):
-        return {"taskDefinition": definition.fields}
-    raise missing("ClientException", "Unable to describe task definition.")
-
-
-def _describe_revisions(view, serviceRevisionArns):
-    revisions = [
-        {
-            "taskDefinition": each.definition,
-            "containerImages": [{"containerName": "app", "imageDigest": ecr.digest_of(each.image)}],
-        }
-        for each in filter(None, map(view.get, serviceRevisionArns))
-    ]
-    return {"serviceRevisions": revisions}
-
-
-def _list_deployments(view, cluster, service):
-    found = view.require(arn("ecs", f"service/{cluster}/{service}"), "ServiceNotFoundException")
-    return {"serviceDeployments": list(found.history)}
-
-
-READS = {
-    ("ecs", "ListClusters"): lambda view: {"clusterArns": [arn("ecs", f"cluster/{_CLUSTER}")]},
-    ("ecs", "ListServices"): lambda view, cluster, **_: {
-        "serviceArns": [each.arn for each in view.under(arn("ecs", f"service/{name_of(cluster)}/"))]
-    },
-    ("application-autoscaling", "DescribeScalableTargets"): lambda view, **_: {"ScalableTargets": []},
-    ("ecs", "DescribeServices"): _describe_services,
-    ("ecs", "DescribeTaskDefinition"): _describe_definition,
-    ("ecs", "DescribeServiceRevisions"): _describe_revisions,
-    ("ecs", "ListServiceDeployments"): _list_deployments,
-}
 STORIES = (
     what_tasks_start_with,
     service_release,

@@ -1,9 +1,6 @@
 """Functions, their versions, aliases and provisioned concurrency."""
 
-import json
-
-from guardian.model.times import iso
-from tests.simulation.account import Harm, arn, missing, name_of
+from tests.simulation.account import Harm, arn, name_of
 from tests.simulation.services import LATER, ecr, iam
 
 _MISSING = "ResourceNotFoundException"
@@ -17,29 +14,23 @@ class Function:
         self.has_variables = has_variables
         self.versions = 0
         self.faults = {}
-        state = {"status": "Successful", "modified": account.clock(), "aliases": {}, "warm": {}}
-        state |= {"key": key, "permissions": (), **self._code(image_uri)}
-        account.put(self.arn, live=True, has_variables=has_variables, **state, **self._on(role))
+        state = {"aliases": {}, "warm": frozenset(), "key": key, **self._code(image_uri)}
+        account.put(self.arn, live=True, **state, **self._on(role))
         self._changed()
-        request = {
-            "role": role,
-            **self._environment(),
-            **({"code": {"imageUri": image_uri}} if image_uri else {}),
-        }
-        self.created = self._called("CreateFunction20150331", request | self._key(), self._reply(role))
+        request = {"Role": role, "Code": {"ImageUri": image_uri} if image_uri else {}}
+        self.created = self._called("CreateFunction", request | self._key(), self._reply(role))
+        if not has_variables:
+            account.shows(self.arn, Environment={}, HasNone=True)
 
     @property
     def now(self):
         return self.account.get(self.arn)
 
-    def _environment(self):
-        return {"environment": {}}  # CloudTrail writes this whether or not there are variables.
-
     def _key(self):
-        return {"kMSKeyArn": self.now.key} if self.now.key else {}
+        return {"KMSKeyArn": self.now.key} if self.now.key else {}
 
     def _code(self, image_uri):
-        return {"uri": image_uri, "image": image_uri and ecr.resolve(self.account, image_uri)}
+        return {"image": image_uri and ecr.resolve(self.account, image_uri)}
 
     def _own_needs(self):
         return tuple(filter(None, (self.now.role, self.now.image, self.now.key)))
@@ -51,12 +42,12 @@ class Function:
         }
 
     def _reply(self, role, version="$LATEST"):
-        reply = {"functionName": self.name, "role": role, "version": version, **self._environment()}
-        return reply | self._key() | {"packageType": "Image" if self.now.image else "Zip"}
+        reply = {"FunctionName": self.name, "Role": role, "Version": version, "Environment": {}}
+        return reply | self._key() | {"PackageType": "Image" if self.now.image else "Zip"}
 
     def _called(self, name, request, response=None, **failure):
         return self.account.called(
-            "lambda", name, {"functionName": self.name, **request}, response, **failure
+            "lambda", name, {"FunctionName": self.name, **request}, response, **failure
         )
 
     def _changed(self, **fields):
@@ -64,84 +55,75 @@ class Function:
         pointed = {*self.now.aliases.values(), *filter(str.isdecimal, self.now.warm)}
         stranded = [
             Harm("left-behind", f"{self.arn}:{version}")
-            for version in filter(str.isdecimal, self.now.warm)
+            for version in filter(str.isdecimal, sorted(self.now.warm))
             if int(version) < self.versions and version not in self.now.aliases.values()
         ]
         needs = (*self._own_needs(), *(f"{self.arn}:{version}" for version in sorted(pointed)))
         self.account.change(self.arn, needs=needs, faults=(*self.faults.values(), *stranded))
 
     def update(self, role=None, *, image_uri=None, fails=False):
-        name = "UpdateFunctionConfiguration20150331v2" if role else "UpdateFunctionCode20150331v2"
-        request = {"role": role} if role else {"imageUri": image_uri} if image_uri else {}
+        name = "UpdateFunctionConfiguration" if role else "UpdateFunctionCode"
+        request = {"Role": role} if role else {"ImageUri": image_uri} if image_uri else {}
         event = self._called(name, request, self._reply(role or self.now.role))
         if image_uri:
             self._changed(**self._code(image_uri))
-        self._changed(status="InProgress", modified=self.account.clock())
+        self.account.shows(self.arn, LastUpdateStatus="InProgress", Role=self.now.role)
         yield 3
         self.faults.pop("update", None)
         if fails:
             self.faults["update"] = Harm("update-failed", self.arn)
-        self._changed(
-            status="Failed" if fails else "Successful", **(self._on(role) if role and not fails else {})
-        )
+        self._changed(**(self._on(role) if role and not fails else {}))
+        self.account.shows(self.arn, LastUpdateStatus="Failed" if fails else "Successful", Role=self.now.role)
         return event
 
     def permit(self, statement):
         self.faults.pop("permission", None)
-        self._changed(permissions=(*self.now.permissions, statement))
-        return self._called(
-            "AddPermission20150331v2", {"statementId": statement, "action": _INVOKE, "principal": _S3}
-        )
+        self._changed()
+        return self._called("AddPermission", {"StatementId": statement, "Action": _INVOKE, "Principal": _S3})
 
     def fail_to_move(self, role):
         message = "The role defined for the function cannot be assumed by Lambda."
         failure = {"error": "InvalidParameterValueException", "message": message}
-        self._called("UpdateFunctionConfiguration20150331v2", {"role": role}, **failure)
+        self._called("UpdateFunctionConfiguration", {"Role": role}, **failure)
 
     def publish(self):
         self.versions += 1
         version, now = str(self.versions), self.now
-        fields = {
-            name: getattr(now, name) for name in ("role", "bound", "has_variables", "key", "uri", "image")
-        }
-        self.account.put(
-            f"{self.arn}:{version}", needs=self._own_needs(), modified=self.account.clock(), **fields
-        )
+        self.account.put(f"{self.arn}:{version}", needs=self._own_needs(), bound=now.bound)
         self._changed()
-        return self._called("PublishVersion20150331", {}, self._reply(now.role, version))
+        return self._called("PublishVersion", {}, self._reply(now.role, version))
 
     def point(self, alias="live"):
-        name = "UpdateAlias20150331" if alias in self.now.aliases else "CreateAlias20150331"
-        request = {"name": alias, "functionVersion": str(self.versions)}
+        name = "UpdateAlias" if alias in self.now.aliases else "CreateAlias"
+        request = {"Name": alias, "FunctionVersion": str(self.versions)}
         self.faults.pop("alias", None)
         self._changed(aliases=self.now.aliases | {alias: str(self.versions)})
         return self._called(name, request, request)
 
     def warm(self, qualifier, *, fails=False, is_asked=True):
+        request = {"FunctionName": self.name, "Qualifier": qualifier, "ProvisionedConcurrentExecutions": 2}
         if is_asked:
-            self._called(
-                "PutProvisionedConcurrencyConfig",
-                {"qualifier": qualifier, "provisionedConcurrentExecutions": 2},
-            )
+            self._called("PutProvisionedConcurrencyConfig", request)
         self.faults.pop("latest", None)
-        began = self.account.clock()
-        self._changed(warm=self.now.warm | {qualifier: ("IN_PROGRESS", began)})
+        self._changed(warm=self.now.warm | {qualifier})
+        self.account.recorded.without_event("lambda", "warm", request, "IN_PROGRESS")
         yield 20
         self.faults.pop("warm", None)
         if fails:
             self.faults["warm"] = Harm("update-failed", f"{self.arn}:{qualifier}")
-        self._changed(warm=self.now.warm | {qualifier: ("FAILED" if fails else "READY", began)})
+        self._changed()
+        self.account.recorded.without_event("lambda", "warm", request, "FAILED" if fails else "READY")
 
     def fail_to_warm_latest(self):
-        request = {"qualifier": "$LATEST"}
+        request = {"Qualifier": "$LATEST", "ProvisionedConcurrentExecutions": 2}
         event = self._called(
             "PutProvisionedConcurrencyConfig", request, error="InvalidParameterValueException"
         )
         self.blame("latest", Harm("version-mismatch", self.arn, (event,)))
 
     def cool(self, qualifier):
-        self._changed(warm={name: state for name, state in self.now.warm.items() if name != qualifier})
-        self._called("DeleteProvisionedConcurrencyConfig", {"qualifier": qualifier})
+        self._changed(warm=self.now.warm - {qualifier})
+        self._called("DeleteProvisionedConcurrencyConfig", {"Qualifier": qualifier})
 
     def blame(self, name, harm):
         self.faults[name] = harm
@@ -149,7 +131,7 @@ class Function:
 
     def delete(self):
         self.account.drop(self.arn)
-        return self._called("DeleteFunction20150331", {})
+        return self._called("DeleteFunction", {})
 
 
 def _fleet(account, rng, name, has_variables=False):
@@ -303,82 +285,6 @@ def concurrency_on_latest(account, rng, name):
     yield from function.warm("1")
 
 
-def _function(view, name):
-    return view.require(arn("lambda", f"function:{name}"), _MISSING)
-
-
-def _configuration(thing):
-    return {
-        "FunctionArn": thing.arn,
-        "Version": name_of(thing.arn) if thing.arn.count(":") == 7 else "$LATEST",
-        "Role": thing.role,
-        "State": "Active",
-        "LastUpdateStatus": getattr(thing, "status", "Successful"),
-        "LastModified": iso(thing.modified),
-        **({"Environment": {"Variables": {"KEY": "value"}}} if thing.has_variables else {}),
-        **({"KMSKeyArn": thing.key} if thing.key else {}),
-    }
-
-
-def _get_function(view, FunctionName, Qualifier=None):
-    function = _function(view, FunctionName)
-    if Qualifier:
-        function = _function(view, f"{FunctionName}:{function.aliases.get(Qualifier, Qualifier)}")
-    code = (
-        {"ImageUri": function.uri, "ResolvedImageUri": ecr.resolved_uri(function.image)}
-        if function.uri
-        else {}
-    )
-    return {"Configuration": _configuration(function), "Code": code}
-
-
-def _list_functions(view, FunctionVersion=None):
-    listed = (
-        each for each in view.under(arn("lambda", "function:")) if each.live or FunctionVersion == "ALL"
-    )
-    return {"Functions": [_configuration(each) for each in listed]}
-
-
-def _concurrency(view, FunctionName):
-    function = _function(view, FunctionName)
-    return {
-        "ProvisionedConcurrencyConfigs": [
-            {
-                "FunctionArn": f"{function.arn}:{qualifier}",
-                "RequestedProvisionedConcurrentExecutions": 2,
-                "Status": status,
-                "LastModified": iso(modified),
-            }
-            for qualifier, (status, modified) in function.warm.items()
-        ]
-    }
-
-
-def _get_policy(view, FunctionName, Qualifier=None):
-    statements = [
-        {"Sid": sid, "Effect": "Allow", "Action": _INVOKE, "Principal": {"Service": _S3}}
-        for sid in _function(view, FunctionName).permissions
-    ]
-    if Qualifier or not statements:
-        raise missing(_MISSING)
-    return {"Policy": json.dumps({"Statement": statements})}
-
-
-READS = {
-    ("lambda", "ListFunctions"): _list_functions,
-    ("lambda", "GetFunction"): _get_function,
-    ("lambda", "ListAliases"): lambda view, FunctionName: {
-        "Aliases": [
-            {"Name": name, "FunctionVersion": version}
-            for name, version in _function(view, FunctionName).aliases.items()
-        ]
-    },
-    ("lambda", "GetPolicy"): _get_policy,
-    ("lambda", "ListProvisionedConcurrencyConfigs"): _concurrency,
-    ("lambda", "ListVersionsByFunction"): lambda view, FunctionName: {
-        "Versions": [_configuration(each) for each in view.under(arn("lambda", f"function:{FunctionName}:"))]
-    },
-}
 STORIES = (
     role_rename,
     old_version_keeps_its_role,

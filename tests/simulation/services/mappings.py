@@ -1,6 +1,7 @@
 """Event source mappings, and the queues that they read."""
 
-from tests.simulation.account import ACCOUNT, REGION, arn, name_of
+from testkit.recorded.sqs import queue_url
+from tests.simulation.account import arn, name_of
 from tests.simulation.services import LATER, iam
 from tests.simulation.services.dynamodb import Table
 from tests.simulation.services.lambda_ import Function
@@ -10,19 +11,26 @@ _MAPPINGS = arn("lambda", "event-source-mapping:")
 
 def create_queue(account, name):
     account.put(arn("sqs", name))
-    account.called("sqs", "CreateQueue", {"queueName": name})
+    account.called("sqs", "CreateQueue", {"QueueName": name})
     return arn("sqs", name)
 
 
 def delete_queue(account, queue):
     account.drop(queue)
-    url = f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{name_of(queue)}"
-    account.called("sqs", "DeleteQueue", {"queueUrl": url})
+    account.called("sqs", "DeleteQueue", {"QueueUrl": queue_url(name_of(queue))})
+    _stay_enabled(account)
+
+
+def _stay_enabled(account):
+    """Lambda may be slow to disable a mapping that has lost its queue or function. Here it never does."""
+    for mapping in account.under(_MAPPINGS):
+        if mapping.live:
+            account.shows(mapping.arn, Enabled=True, State="Enabled", StateTransitionReason="USER_INITIATED")
 
 
 class Mapping:
     def __init__(self, account, name, source):
-        self.account, self.arn = account, _MAPPINGS + account.new_id()
+        self.account, self.arn = account, f"{_MAPPINGS}00000000-0000-4000-8000-{account.new_id():0>12}"
         if not account.get(arn("lambda", f"function:{name}")):
             self.function = Function(account, name, iam.create_role(account, name))
         needs = (source,) if ":sqs:" in source else ()
@@ -32,25 +40,25 @@ class Mapping:
             needs=needs,
             warns=(arn("lambda", f"function:{name}"),),
             source=source,
-            function=arn("lambda", f"function:{name}"),
         )
-        self._called("Create", {"functionName": name, "eventSourceArn": source})
+        self._called("Create", {"FunctionName": name, "EventSourceArn": source})
 
     def _called(self, verb, request):
-        reply = {"uUID": name_of(self.arn), "eventSourceArn": self.account.get(self.arn).source}
-        self.account.called("lambda", f"{verb}EventSourceMapping20150331", request, reply)
+        reply = {"UUID": name_of(self.arn), "EventSourceArn": self.account.get(self.arn).source}
+        self.account.called("lambda", f"{verb}EventSourceMapping", request, reply)
 
     def switch(self, *, on):
         self.account.change(self.arn, live=on)
-        self._called("Update", {"uUID": name_of(self.arn), "enabled": on})
+        self._called("Update", {"UUID": name_of(self.arn), "Enabled": on})
 
     def lose_its_function(self):
         """It stays enabled, with nobody to deliver to."""
         self.function.delete()
+        _stay_enabled(self.account)
         self.account.change(self.arn, needs=())
 
     def delete(self):
-        self._called("Delete", {"uUID": name_of(self.arn)})
+        self._called("Delete", {"UUID": name_of(self.arn)})
         self.account.drop(self.arn)
 
 
@@ -103,25 +111,4 @@ def stream_replaced(account, rng, name):
     mapping.delete()
 
 
-def _described(mapping):
-    return {
-        "UUID": name_of(mapping.arn),
-        "EventSourceArn": mapping.source,
-        "FunctionArn": mapping.function,
-        "State": "Enabled" if mapping.live else "Disabled",
-        "StateTransitionReason": "USER_INITIATED",
-    }
-
-
-READS = {
-    ("lambda", "ListEventSourceMappings"): lambda view: {
-        "EventSourceMappings": [_described(each) for each in view.under(_MAPPINGS)]
-    },
-    ("lambda", "GetEventSourceMapping"): lambda view, UUID: _described(
-        view.require(_MAPPINGS + UUID, "ResourceNotFoundException")
-    ),
-    ("sqs", "GetQueueUrl"): lambda view, QueueName: {
-        "QueueUrl": view.require(arn("sqs", QueueName), "QueueDoesNotExist").arn
-    },
-}
 STORIES = (queue_deleted, mapping_outlives_its_function, stream_replaced)

@@ -1,24 +1,24 @@
 """Endpoints, their configs and models."""
 
-from tests.simulation.account import Harm, arn, name_of, stamp
+from tests.simulation.account import Harm, arn, name_of
 from tests.simulation.services import LATER, ecr, iam
 
 
 def create_model(account, name, role, image_uri=None):
     model = arn("sagemaker", f"model/{name}")
     image = image_uri and ecr.resolve(account, image_uri)
-    account.put(model, needs=(role, image) if image else (role,), uri=image_uri)
-    container = {"primaryContainer": {"image": image_uri}} if image_uri else {}
-    account.called("sagemaker", "CreateModel", {"modelName": name, "executionRoleArn": role, **container})
+    account.put(model, needs=(role, image) if image else (role,))
+    container = {"PrimaryContainer": {"Image": image_uri}} if image_uri else {}
+    account.called("sagemaker", "CreateModel", {"ModelName": name, "ExecutionRoleArn": role, **container})
     return model
 
 
 def create_config(account, name, model, size="ml.m5.large"):
     config = arn("sagemaker", f"endpoint-config/{name}")
     account.put(config, needs=(model,), identity=size)
-    variants = [{"modelName": name_of(model), "instanceType": size}]
+    variants = [{"VariantName": "main", "ModelName": name_of(model), "InstanceType": size}]
     account.called(
-        "sagemaker", "CreateEndpointConfig", {"endpointConfigName": name, "productionVariants": variants}
+        "sagemaker", "CreateEndpointConfig", {"EndpointConfigName": name, "ProductionVariants": variants}
     )
     return config
 
@@ -27,12 +27,12 @@ def delete(account, resource):
     noun = {"model": "Model", "endpoint-config": "EndpointConfig", "endpoint": "Endpoint"}
     noun = noun[resource.split(":")[-1].split("/")[0]]
     account.drop(resource)
-    account.called("sagemaker", f"Delete{noun}", {f"{noun[0].lower()}{noun[1:]}Name": name_of(resource)})
+    account.called("sagemaker", f"Delete{noun}", {f"{noun}Name": name_of(resource)})
 
 
 def _enter(account, endpoint, status, config, pending=None, **fields):
     needs = (config, pending) if pending else (config,)
-    account.change(endpoint, status=status, needs=needs, modified=account.clock(), **fields)
+    account.change(endpoint, needs=needs, **fields)
     detail = {
         "EndpointName": name_of(endpoint),
         "EndpointConfigName": name_of(config),
@@ -45,7 +45,7 @@ def create_endpoint(account, name, config):
     endpoint = arn("sagemaker", f"endpoint/{name}")
     account.put(endpoint, live=True, bound=((config, account.get(config).identity),))
     account.called(
-        "sagemaker", "CreateEndpoint", {"endpointName": name, "endpointConfigName": name_of(config)}
+        "sagemaker", "CreateEndpoint", {"EndpointName": name, "EndpointConfigName": name_of(config)}
     )
     _enter(account, endpoint, "Creating", config)
     yield 120
@@ -62,7 +62,7 @@ def _stack(account, name, image_uri=None):
 
 def update(account, endpoint, new, *, rolls_back=False):
     old = account.get(endpoint).needs[0]
-    request = {"endpointName": name_of(endpoint), "endpointConfigName": name_of(new)}
+    request = {"EndpointName": name_of(endpoint), "EndpointConfigName": name_of(new)}
     if account.get(old) is None:
         message = f'Could not find endpoint configuration "{old}".'
         account.called("sagemaker", "UpdateEndpoint", request, error="ValidationException", message=message)
@@ -134,68 +134,4 @@ def endpoint_teardown(account, rng, name):
         yield rng.choice((0, 1, 6))
 
 
-def _find(view, kind, name):
-    return view.require(arn("sagemaker", f"{kind}/{name}"), "ValidationException", f"Could not find {kind}")
-
-
-def _deployed_images(view, config):
-    model = view.last(view.last(config).needs[0])
-    return [{"ResolvedImage": ecr.resolved_uri(image)} for image in model.needs[1:]]
-
-
-def _describe_endpoint(view, EndpointName):
-    endpoint = _find(view, "endpoint", EndpointName)
-    config, *pending = map(name_of, endpoint.needs)
-    return {
-        "EndpointArn": endpoint.arn,
-        "EndpointConfigName": config,
-        "EndpointStatus": endpoint.status,
-        "ProductionVariants": [{"DeployedImages": _deployed_images(view, endpoint.needs[0])}],
-        "CreationTime": stamp(endpoint.born),
-        "LastModifiedTime": stamp(endpoint.modified),
-        **({"PendingDeploymentSummary": {"EndpointConfigName": pending[0]}} if pending else {}),
-    }
-
-
-def _describe_config(view, EndpointConfigName):
-    config = _find(view, "endpoint-config", EndpointConfigName)
-    variant = {
-        "ModelName": name_of(config.needs[0]),
-        "InstanceType": config.identity,
-        "InitialVariantWeight": 1.0,
-    }
-    return {
-        "EndpointConfigArn": config.arn,
-        "ProductionVariants": [variant],
-        "CreationTime": stamp(config.born),
-    }
-
-
-def _describe_model(view, ModelName):
-    model = _find(view, "model", ModelName)
-    return {
-        "ModelArn": model.arn,
-        "ExecutionRoleArn": model.needs[0],
-        "CreationTime": stamp(model.born),
-        **({"PrimaryContainer": {"Image": model.uri}} if model.uri else {}),
-    }
-
-
-READS = {
-    ("sagemaker", "ListEndpoints"): lambda view, **_: {
-        "Endpoints": [
-            {"EndpointArn": each.arn, "EndpointName": name_of(each.arn)}
-            for each in view.under(arn("sagemaker", "endpoint/"))
-        ]
-    },
-    ("sagemaker", "DescribeEndpoint"): _describe_endpoint,
-    ("sagemaker", "DescribeEndpointConfig"): _describe_config,
-    ("sagemaker", "DescribeModel"): _describe_model,
-    ("sagemaker", "ListTags"): lambda view, ResourceArn: {
-        "Tags": [
-            {"Key": key, "Value": value}
-            for key, value in view.require(ResourceArn, "ValidationException").tags
-        ]
-    },
-}
 STORIES = (config_change, config_change, config_recreated, model_image_change, endpoint_teardown)

@@ -104,7 +104,6 @@ def shares_an_image(account, rng, name):
     )
 
 
-READS = {}
 STORIES = (key_taken_away, key_taken_away)
 FOR_ALL_APPS = (shares_a_role, shares_a_key, shares_an_image)
 """Every app of a run plays the same one of these."""
