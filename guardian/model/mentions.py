@@ -1,0 +1,82 @@
+"""Finds a resource's identifiers in a text, such as an environment variable or a definition.
+
+A text can be a secret. Only the identifiers that were sought come back, never a part of the text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from guardian.model.arns import Arn
+
+_WORD = re.compile(r"[\w-]+")
+_DOTTED = re.compile(r"[.+=@][\w-]")
+_REST_OF_HOST = re.compile(r"(\.[\w-]+){0,2}\.amazonaws\.com")
+_HAS_SLASHES_IN_NAME = re.compile(r"arn:[^:]+:(ecr|iam|logs|secretsmanager|ssm):|\d+\.dkr\.ecr\.")
+_NAMED_IN_VARIABLES = {
+    "dynamodb": re.compile(r"table/([^/]+)"),
+    "kinesis": re.compile(r"stream/([^/]+)"),
+    "lambda": re.compile(r"function:([^:]+)"),
+    "s3": re.compile(r"([^/]+)"),
+    "secretsmanager": re.compile(r"secret:(.+)-\w{6}"),
+    "sqs": re.compile(r"(.+)"),
+    "ssm": re.compile(r"parameter(?:/(?=[^/]+$))?(.+)"),
+}
+
+
+class Identifiers:
+    """ARNs, URLs, host names and generated ids. A search takes no longer for there being many."""
+
+    def __init__(self, sought: Iterable[str]) -> None:
+        self._sought = set(sought)
+        self._lengths: dict[str, set[int]] = {}
+        for each in self._sought:
+            for last_word in _WORD.findall(each)[-1:]:
+                self._lengths.setdefault(last_word, set()).add(len(each))
+
+    def found_in(self, text: str) -> Iterator[str]:
+        """Also inside a longer text, and before a qualifier or a path. `jobs` is not found in `jobs-v2`."""
+        if self._lengths.keys().isdisjoint(_WORD.findall(text)):
+            return
+        for word in _WORD.finditer(text):
+            for length in self._lengths.get(word[0], ()):
+                start, end = word.end() - length, word.end()
+                if start >= 0 and text[start:end] in self._sought and _stands_alone(text, start, end):
+                    yield text[start:end]
+
+
+def spellings(arn: str) -> list[str]:
+    """The identifiers that an ARN gives: itself, a queue's URL, a bucket's host names."""
+    _, service, region, account, name = Arn.parse(arn)
+    domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
+    if service == "sqs":
+        hosts = (f"sqs.{region}.{domain}", f"{region}.queue.{domain}", f"{region}:sqs:path")
+        return [arn, *(f"{host}/{account}/{name}" for host in hosts)]
+    if service == "s3" and "/" not in name:
+        return [arn, f"s3://{name}", f"{name}.s3", f"s3.{domain}/{name}", f":s3:path/{name}"]
+    if service == "secretsmanager":
+        return [arn, re.sub(r"-\w{6}$", "", arn)]
+    if service == "ecr":
+        return [arn, f"{account}.dkr.ecr.{region}.{domain}/{name.removeprefix('repository/')}"]
+    return [arn.removesuffix(":*")]
+
+
+def name_in_variables(arn: str) -> str | None:
+    """The bare name by which code is told of a table, bucket, queue, stream, function, secret or parameter.
+
+    It counts only as the whole value of an environment variable.
+    """
+    parts = Arn.parse(arn)
+    form = _NAMED_IN_VARIABLES.get(parts.service)
+    return found[1] if form and (found := form.fullmatch(parts.resource)) else None
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """It can be part of another name: `jobs.fifo`, `eu.logs.s3.amazonaws.com`, `parameter/db/host`."""
+    found, before = text[start:end], text[max(start - 1, 0) : start]
+    if _WORD.fullmatch(found):
+        return True  # An API's id is the first label of its host name.
+    if found.endswith(".s3"):
+        return not (before == "." or _WORD.match(before)) and bool(_REST_OF_HOST.match(text, end))
+    if _DOTTED.match(text, end) or (_WORD.match(before) and not found.startswith(("arn:", ":"))):
+        return False
+    return not (text.startswith("/", end) and _HAS_SLASHES_IN_NAME.match(found))
