@@ -11,8 +11,9 @@ import msgspec
 
 from guardian.audit.paging import Page
 from guardian.aws.organization import Member
-from guardian.cli.output import STEERING, printable, warn
+from guardian.cli.output import in_utf8, json_text, one_line, printable, warn
 from guardian.cli.queries import Form
+from guardian.cli.verdicts import who
 from guardian.model.calls import Actor
 from guardian.model.findings import Finding, report
 from guardian.model.spelling import counted
@@ -27,25 +28,11 @@ FINDING_COLUMNS = (
 )
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _MEASURED_ROWS = 200
-_JSON_ESCAPES = {code: f"\\u{code:04x}" for code in STEERING}
-
-
-def one_line(text: str) -> str:
-    return printable(text.replace("\n", " "))
-
-
-def who(actor: Actor | None) -> str:
-    return actor.name + (f" ({actor.tool})" if actor.tool else "") if actor else "-"
-
-
-def json_text(value: object, indent: str = "") -> str:
-    text = msgspec.json.format(msgspec.json.encode(value)).decode()
-    return text.translate(_JSON_ESCAPES).replace("\n", f"\n{indent}")
 
 
 def write_json(out: TextIO, name: str, items: Iterable[object], summary: Callable[[], object]) -> None:
     """`summary` is called once the items have been written."""
-    opening = f'{{\n  "{name}": ['
+    out, opening = in_utf8(out), f'{{\n  "{name}": ['
     is_empty = True
     for item in items:
         out.write(f"{opening if is_empty else ','}\n    {json_text(item, '    ')}")

@@ -9,7 +9,5 @@ Each module in `services` has one `Service`, which is reached as `shim.<module>`
 """
 
 from testkit.shim.server import Shim
-from testkit.shim.service import Service, paged, serves
-from testkit.shim.wire import Refusal
 
-__all__ = ["Refusal", "Service", "Shim", "paged", "serves"]
+__all__ = ["Shim"]

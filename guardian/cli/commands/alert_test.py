@@ -1,6 +1,5 @@
 """`guardian alert-test`."""
 
-import json
 import sys
 import time
 from typing import Annotated
@@ -11,6 +10,7 @@ from guardian.alerts import sample
 from guardian.aws.install import deployed_settings
 from guardian.cli.account import connect
 from guardian.cli.options import Format, FormatOption
+from guardian.cli.output import print_json, say
 from guardian.model.errors import Unreadable
 from guardian.model.findings import Severity
 from guardian.model.times import parse_duration, spoken
@@ -75,8 +75,8 @@ def _await_deliveries(store: Store, finding_id: str, expected: int, seconds: flo
 def _print(finding_id: str, errors: dict[str, str | None], output: Format) -> None:
     if output is Format.JSON:
         results = [{"name": name, "sent": not error, "error": error} for name, error in errors.items()]
-        print(json.dumps({"id": finding_id, "destinations": results}, indent=2))
+        print_json({"id": finding_id, "destinations": results})
         return
     width = max(map(len, errors))
     for name, error in errors.items():
-        print(f"{name:<{width}}  {f'failed: {error}' if error else 'sent'}")
+        say(f"{name:<{width}}  {f'failed: {error}' if error else 'sent'}")

@@ -15,7 +15,7 @@ from guardian.check import markdown, run, terraform
 from guardian.check.allow import Allowances
 from guardian.check.change import Change
 from guardian.check.harms import AwsFactory
-from guardian.cli import checks, output
+from guardian.cli import checks, output, verdicts
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOn
 from guardian.model.errors import AwsError, GuardianError, Unreadable
@@ -89,16 +89,16 @@ def check(
         counts = {"resources": result.resources, "changes": result.changes}
         output.print_json(report(result.findings, **counts, not_checked=result.not_checked))
     elif form is CheckFormat.MARKDOWN:
-        sys.stdout.buffer.write(markdown.render(result).encode(errors="replace"))
+        output.in_utf8(sys.stdout).write(markdown.render(result))
     else:
-        checks.print_result(output.console(), result)
+        checks.print_result(result)
     sys.stdout.flush()
     output.warn([*allowances.lapsed(result.findings), *allowances.unmatched()])
     if result.has_failed_read:
         way_out = " To judge the change without AWS, add --offline." * (change.tool != "CloudFormation")
         output.warn([f"Not everything could be read.{way_out}"])
     # Harm that was found is certain whatever else went unread, and a pipeline that forgives 3 must see it.
-    if output.fails((each for each in result.findings if not each.allowed), fail_on.severity):
+    if verdicts.fails((each for each in result.findings if not each.allowed), fail_on.severity):
         raise typer.Exit(1)
     raise typer.Exit(0 if result.has_verdict else Unreadable.exit_status)
 

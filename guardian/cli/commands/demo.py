@@ -1,13 +1,12 @@
 """guardian demo"""
 
+from shutil import get_terminal_size
 from textwrap import fill
-
-from rich.console import Console
 
 from guardian import services
 from guardian.check import run, terraform
-from guardian.cli import output
-from guardian.cli.output import COLOURS
+from guardian.cli.output import Style, say
+from guardian.cli.verdicts import COLOURS
 from guardian.demo import PLAN, STORIES, Demo
 from guardian.engine.replay import replay
 from guardian.model.errors import GuardianError
@@ -22,29 +21,28 @@ _MARGIN = " " * 3
 
 def demo() -> None:
     """Watch Guardian judge five incidents, a healthy deploy and a plan. Needs no AWS account."""
-    out = output.console()
-    _say(out, "", "Six deploys, replayed from synthetic CloudTrail events through Guardian's rules.", "dim")
-    out.print()
+    _tell("", "Six deploys, replayed from synthetic CloudTrail events through Guardian's rules.", Style.DIM)
+    say()
     for number, story in enumerate(STORIES, start=1):
-        _say(out, f"{number}. ", story.telling, "bold")
+        _tell(f"{number}. ", story.telling, Style.BOLD)
         findings = _judge(story)
         for finding in findings:
-            _show(out, finding)
+            _show(finding)
         if not findings:
-            _say(out, _MARGIN, "No finding, and no alert.", "green")
-        out.print()
-    _foresee(out)
-    out.print("Now try your own account:  ", end="")
-    out.print("guardian replay --history 7d", style="cyan")
+            _tell(_MARGIN, "No finding, and no alert.", Style.GREEN)
+        say()
+    _foresee()
+    say("Now try your own account:  ", end="")
+    say("guardian replay --history 7d", Style.CYAN)
 
 
-def _foresee(out: Console) -> None:
-    _say(out, "", "The first of these need not happen. In its pull request, `guardian check` says:", "bold")
+def _foresee() -> None:
+    _tell("", "The first of these need not happen. In its pull request, `guardian check` says:", Style.BOLD)
     for finding in run.check(terraform.load(PLAN), services.enabled()).harms:
-        _say(out, _MARGIN, f"{finding.address}: {finding.rule}", COLOURS[finding.severity])
-        _say(out, _MARGIN, f"{finding.title}.")
-        _say(out, _MARGIN, f"Fix: {finding.fix}")
-    out.print()
+        _tell(_MARGIN, f"{finding.address}: {finding.rule}", COLOURS[finding.severity])
+        _tell(_MARGIN, f"{finding.title}.")
+        _tell(_MARGIN, f"Fix: {finding.fix}")
+    say()
 
 
 def _judge(story: Demo) -> list[Finding]:
@@ -60,17 +58,22 @@ def _judge(story: Demo) -> list[Finding]:
     return outcome.findings
 
 
-def _show(out: Console, finding: Finding) -> None:
-    out.print(f"{_MARGIN}{finding.severity.upper()}  {finding.rule}", style=COLOURS[finding.severity])
-    _say(out, _MARGIN, f"{finding.title}.")
-    _say(out, _MARGIN, finding.impact, "dim")
+def _show(finding: Finding) -> None:
+    say(f"{_MARGIN}{finding.severity.upper()}  {finding.rule}", COLOURS[finding.severity])
+    _tell(_MARGIN, f"{finding.title}.")
+    _tell(_MARGIN, finding.impact, Style.DIM)
     for position, line in enumerate(finding.fix.split("\n")):
         if line.startswith("  "):
-            out.print(f"{_MARGIN}{line}", style="cyan")
+            say(f"{_MARGIN}{line}", Style.CYAN)
         else:
-            _say(out, _MARGIN, line if position else f"Fix: {line}")
+            _tell(_MARGIN, line if position else f"Fix: {line}")
 
 
-def _say(out: Console, lead: str, prose: str, style: str | None = None) -> None:
-    wrapped = fill(prose, min(out.width, _WIDEST), initial_indent=lead, subsequent_indent=" " * len(lead))
-    out.print(wrapped, style=style)
+def _tell(lead: str, prose: str, style: Style | None = None) -> None:
+    wrapped = fill(
+        prose,
+        min(get_terminal_size().columns, _WIDEST),
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+    )
+    say(wrapped, style)

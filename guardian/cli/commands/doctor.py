@@ -12,6 +12,7 @@ from guardian.aws.install import deployed_settings
 from guardian.cli import organization, output
 from guardian.cli.account import Account, connect
 from guardian.cli.options import Format, FormatOption
+from guardian.cli.output import Style
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.times import parse_duration, spoken
 from guardian.ops import probe, trails
@@ -19,7 +20,7 @@ from guardian.ops.checks import DEPLOY, Check, checked
 from guardian.ops.doctor import examine
 
 _HEALTHY = {"ok", "warning"}
-_STYLES = {"ok": "green", "warning": "yellow", "unknown": "yellow", "failed": "bold red"}
+_STYLES = {"ok": Style.GREEN, "warning": Style.YELLOW, "unknown": Style.YELLOW, "failed": Style.RED}
 
 
 def doctor(
@@ -64,7 +65,7 @@ def _in_several(chosen: organization.Selection, probe_seconds: float | None, for
     else:
         for member, checks in visits.answers.items():
             troubled = [check for check in checks if check.status != "ok"]
-            print(output.printable(f"{member}: {len(checks) - len(troubled)} of {len(checks)} checks ok."))
+            output.say(f"{member}: {len(checks) - len(troubled)} of {len(checks)} checks ok.")
             if troubled:
                 _print(troubled)
     visits.warn_of_problems()
@@ -94,10 +95,9 @@ def _checks(account: Account, probe_seconds: float | None) -> Iterator[Check]:
 
 
 def _print(checks: Sequence[Check]) -> None:
-    out = output.console()
     names = [f"{check.name} {check.region or ''}".strip() for check in checks]
     width = max(map(len, names))
     for name, check in zip(names, checks, strict=True):
-        text = output.printable(check.detail + (f"\nFix: {check.fix}" if check.fix else ""))
-        out.print(f"{check.status:<7}", style=_STYLES[check.status], end="")
-        out.print(f"  {name:<{width}}  " + text.replace("\n", "\n" + " " * (width + 11)))
+        text = check.detail + (f"\nFix: {check.fix}" if check.fix else "")
+        output.say(f"{check.status:<7}", _STYLES[check.status], end="")
+        output.say(f"  {name:<{width}}  " + text.replace("\n", "\n" + " " * (width + 11)))

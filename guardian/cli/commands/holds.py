@@ -5,7 +5,7 @@ import time
 from guardian.aws.install import deployed_settings
 from guardian.cli.account import Account, connect
 from guardian.cli.options import Format, FormatOption
-from guardian.cli.output import print_json, printable, warn
+from guardian.cli.output import print_json, say, warn
 from guardian.engine.engine import Engine
 from guardian.holds import releasing
 from guardian.holds.listing import Listed, listed
@@ -55,7 +55,7 @@ def list_holds(output: FormatOption = Format.TABLE) -> None:
         print_json({"mode": mode, "cleared": cleared, "holds": holds})
         return
     for hold in holds:
-        print(printable("\n".join(_lines(hold))))
+        say("\n".join(_lines(hold)))
     print(f"{_count(len(holds))}. The mode is {mode}.")
     if mode == "dry-run":
         print("Nothing is tagged. What would have been refused: guardian findings --rule blocked")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from guardian import services, settings
-from guardian.cli import output, unjudged
+from guardian.cli import output, unjudged, verdicts
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOnOption, Format, FormatOption, RecordOption
 from guardian.cli.organization import AccountsOption, account_ids
@@ -76,11 +76,11 @@ def replay(
     expects_iam = configured.services.get("iam", True) and not trail.unread
     iam_regions = unjudged.missing_iam_regions(trail.regions) if expects_iam else []
     if form is Format.TABLE and (lines := unjudged.lines(outcome.unjudged, iam_regions)):
-        output.console().print(output.printable("\n".join(lines)) + "\n")
+        output.say("\n".join(lines) + "\n")
     gaps = (
         ", and not everything could be read" if has_gaps else unjudged.caveat(outcome.unjudged, iam_regions)
     )
-    output.print_findings(
+    verdicts.print_findings(
         outcome.findings,
         form,
         pending=outcome.pending,
@@ -100,7 +100,7 @@ def replay(
         raise typer.Exit(Unreadable.exit_status)
     if problems or (fail_on and not trail.records):  # An export that came out empty must not pass a pipeline.
         raise typer.Exit(GuardianError.exit_status)
-    raise typer.Exit(int(output.fails(outcome.findings, fail_on)))
+    raise typer.Exit(int(verdicts.fails(outcome.findings, fail_on)))
 
 
 def _judge(sources: Sources, settings: Settings, spool: Spool | None) -> tuple[Trail, ReplayResult]:

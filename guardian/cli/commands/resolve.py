@@ -14,8 +14,8 @@ from guardian.audit.story import story
 from guardian.cli import queries
 from guardian.cli.account import connect, open_store
 from guardian.cli.commands.show import print_story
-from guardian.cli.listing import one_line
 from guardian.cli.options import SourceOption
+from guardian.cli.output import one_line
 from guardian.cli.queries import Form
 from guardian.engine.engine import Engine
 from guardian.model.errors import GuardianError

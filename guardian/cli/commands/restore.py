@@ -12,8 +12,8 @@ from guardian import services
 from guardian.audit.search import require
 from guardian.cli import queries
 from guardian.cli.account import connect
-from guardian.cli.listing import json_text, one_line
 from guardian.cli.options import SourceOption
+from guardian.cli.output import json_text, one_line
 from guardian.graph.reach import Graph
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.spelling import counted

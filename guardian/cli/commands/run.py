@@ -3,16 +3,16 @@
 import asyncio
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
 from guardian.check.result import Result
-from guardian.cli import checks, output
+from guardian.cli import checks, output, verdicts
 from guardian.cli.options import FailOn
 from guardian.gate import report as reports
 from guardian.gate.options import Options
@@ -103,7 +103,7 @@ def run(
         if finding.allowed:
             output.warn([f"info: {finding.rule}: {finding.title}. Allowed: {finding.allowed}"])
         else:
-            output.print_finding(_standard_error(), finding)
+            verdicts.print_finding(finding, sys.stderr)
     output.warn(result.notes)
     if report:
         try:
@@ -114,13 +114,7 @@ def run(
 
 
 def _show_check(result: Result) -> None:
-    checks.print_result(_standard_error(), result)
-
-
-def _standard_error() -> Console:
-    out = output.console()
-    out.stderr = True
-    return out
+    checks.print_result(result, sys.stderr)
 
 
 def _seconds(flag: str, text: str) -> float:

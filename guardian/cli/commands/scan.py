@@ -11,7 +11,7 @@ from guardian import services
 from guardian.aws import Pacer
 from guardian.aws.regions import checked_region
 from guardian.aws.sessions import Choice, choosing
-from guardian.cli import organization, output
+from guardian.cli import organization, output, verdicts
 from guardian.cli.account import Account, connect
 from guardian.cli.listing import accounts_read
 from guardian.cli.options import FailOnOption, Format, FormatOption, RecordOption
@@ -52,7 +52,7 @@ def scan(
         is_one = read_role is None and chosen.accounts in ((), (own.aws.account,))
         result = _one(own, regions, db, form) if is_one else _several(chosen, regions, form)
     # Harm that was found is certain whatever else went unread, and a pipeline that forgives 3 must see it.
-    if output.fails(result.findings, fail_on):
+    if verdicts.fails(result.findings, fail_on):
         raise typer.Exit(1)
     raise typer.Exit(Unreadable.exit_status if result.unread else 0)
 
@@ -102,7 +102,7 @@ def _print(result: Scan, form: Format, where: str, regions: tuple[str, ...], **s
     output.warn(f"Not read: {line}" for line in result.unread)
     count = f"{result.resources:,} resource{'s' * (result.resources != 1)}"
     gaps = ", but not everything could be read" if result.unread else ""
-    output.print_findings(
+    verdicts.print_findings(
         result.findings,
         form,
         pending=result.pending,

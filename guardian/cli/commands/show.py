@@ -6,7 +6,9 @@ from guardian import services
 from guardian.audit.story import Story, story
 from guardian.cli import listing, queries
 from guardian.cli.options import SourceOption
+from guardian.cli.output import one_line, print_json, say_fields
 from guardian.cli.queries import Form
+from guardian.cli.verdicts import who
 from guardian.model.findings import report
 
 
@@ -22,7 +24,7 @@ def print_story(story: Story, form: Form) -> None:
     finding = story.finding
     if form is Form.JSON:
         more = {"alerts": story.alerts, "closed_by": story.closed_by, "tags": story.tags}
-        print(listing.json_text(report([finding]) | more))
+        print_json(report([finding]) | more)
     elif form is Form.CSV:
         more = {
             "closed_by": story.closed_by,
@@ -45,7 +47,7 @@ def _print_in_words(story: Story) -> None:
         "where": [f"{finding.account}  {finding.region}"],
         "opened": [finding.opened_at + "  (there before Guardian)" * finding.preexisting],
         "resolved": [finding.resolved_at and f"{finding.resolved_at}  {finding.resolution or ''}"],
-        "by": [listing.who(actor), actor.session or actor.principal, actor.source_identity] if actor else [],
+        "by": [who(actor), actor.session or actor.principal, actor.source_identity] if actor else [],
         "confirmed": ["yes, by a live read" if finding.confirmed else "no", finding.unknown],
         "affected": [*finding.affected, f"and {unlisted:,} more" if unlisted > 0 else None],
         "path": [" -> ".join(map(label, path)) for path in finding.paths],
@@ -53,10 +55,14 @@ def _print_in_words(story: Story) -> None:
         "impact": [finding.impact],
         "fix": [*finding.fix.split("\n")],
     }
-    print(listing.one_line(finding.title), end="\n\n")
-    for name, lines in fields.items():
-        for position, line in enumerate(filter(None, lines)):
-            print(f"  {'' if position else name:<9}  {listing.one_line(line)}".rstrip())
+    print(one_line(finding.title), end="\n\n")
+    say_fields(
+        {
+            name: "\n".join(one_line(line).rstrip() for line in lines if line)
+            for name, lines in fields.items()
+        },
+        9,
+    )
     is_capped = finding.evidence_total > len(finding.evidence)
     print(
         f"\nEvidence ({len(finding.evidence)} of {finding.evidence_total:,})" if is_capped else "\nEvidence"

@@ -5,7 +5,6 @@ import time
 from typing import Annotated, Any
 
 import typer
-from msgspec import json
 from msgspec.structs import asdict
 
 from guardian import services
@@ -14,10 +13,9 @@ from guardian.audit.filters import Filters
 from guardian.audit.names import address
 from guardian.audit.search import records
 from guardian.cli.account import connect
-from guardian.cli.listing import one_line
 from guardian.cli.options import Format, FormatOption
 from guardian.cli.organization import account_ids
-from guardian.cli.output import warn
+from guardian.cli.output import one_line, print_json, warn
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Rule, Severity, Status
 from guardian.model.spelling import by_prefix
@@ -106,7 +104,7 @@ def silence(
     muted = [each for each in touched if is_covered(each, [match])]
     audible = [each for each in touched if not is_covered(each, [match])]
     if output is Format.JSON:
-        _print_json(_described(silence) | {"muted": [each.finding.id for each in muted]})
+        print_json(_described(silence) | {"muted": [each.finding.id for each in muted]})
     else:
         print(f"Silence {silence.id} mutes {_scope(match)} until {iso(ends)}.")
         _print_findings("Muted now:" if muted else "It mutes no finding that is open now.", muted)
@@ -123,7 +121,7 @@ def list_silences(
     store, now = connect().table(), time.time()
     found = silences.everything(store) if everything else silences.active(store, now)
     if output is Format.JSON:
-        _print_json({"silences": [_described(silence) for silence in found]})
+        print_json({"silences": [_described(silence) for silence in found]})
         return
     for silence in found:
         ending = f"until {iso(silence.end)}" if silence.end > now else f"ended {iso(silence.end)}"
@@ -204,10 +202,6 @@ def _print_findings(heading: str, found: list[Record]) -> None:
         print(one_line(f"  {record.finding.id}  {record.finding.title}"))
     if len(found) > _LISTED:
         print(f"  and {len(found) - _LISTED:,} more")
-
-
-def _print_json(value: object) -> None:
-    print(json.format(json.encode(value).decode()))
 
 
 SUBCOMMANDS = {"list": list_silences, "end": end}

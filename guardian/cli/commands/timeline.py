@@ -13,7 +13,7 @@ from guardian.audit import filters
 from guardian.audit.paging import Cursor, Page
 from guardian.audit.timeline import Event
 from guardian.audit.timeline import timeline as events
-from guardian.cli import listing, output, queries
+from guardian.cli import listing, output, queries, verdicts
 from guardian.cli.options import SourceOption
 from guardian.cli.queries import Form
 from guardian.model.kinds import Catalog
@@ -59,7 +59,7 @@ def _print(page: Page[Event], form: Form, catalog: Catalog) -> None:
     def row(event: Event) -> tuple[str, ...]:
         targets = ", ".join(map(catalog.label, event.related))
         on = catalog.label(event.resource) + (f" -> {targets}" if targets else "")
-        return event.time, listing.who(event.actor), event.name, on, event.error or ""
+        return event.time, verdicts.who(event.actor), event.name, on, event.error or ""
 
     if form is Form.JSON:
         listing.write_json(

@@ -15,7 +15,7 @@ from guardian.audit.uses import User
 from guardian.audit.why import RuleAnswer
 from guardian.aws.install import deployed_settings
 from guardian.check.allow import Allowances
-from guardian.cli import listing, output, queries
+from guardian.cli import output, queries
 from guardian.cli.account import Account, connect
 from guardian.cli.options import Format, FormatOption, SourceOption
 from guardian.engine.engine import Engine
@@ -54,7 +54,7 @@ def why(
     else:
         sections = {arn: known, "Used by": [*_users(users), *gaps], "Rules": list(_rules(answers))}
         for heading, lines in sections.items():
-            print(listing.one_line(heading), *(f"  {listing.one_line(line)}" for line in lines), sep="\n")
+            print(output.one_line(heading), *(f"  {output.one_line(line)}" for line in lines), sep="\n")
 
 
 def _deployed_settings(account: Account) -> Settings:
