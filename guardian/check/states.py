@@ -4,12 +4,12 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from guardian.check.change import ChangedResource, Unknown
+from guardian.check.change import Action, ChangedResource, Unknown
 from guardian.check.predictions import Predicted, Snapshot
 from guardian.model.facts import ACCESS, GRANT, Exists, Gone, Set, Statement
 from guardian.model.kinds import Catalog
 from guardian.services.declare.quirks import Expression
-from guardian.services.declare.tools import Declared
+from guardian.services.declare.tools import UNDECLARED, Declared
 
 SlotKey = tuple[str, str]
 """The key of a resource, and the name of one of its slots."""
@@ -48,7 +48,26 @@ def transitions(resources: Sequence[Predicted], catalog: Catalog) -> list[Transi
     detached = {
         catalog.key(arn) for each in resources if each.resource.is_removed for arn in each.before.owners
     }
-    return [_transition(each, each.declared, detached, catalog) for each in resources if each.declared]
+    found = [_transition(each, each.declared, detached, catalog) for each in resources if each.declared]
+    return found + [
+        _transition(each, UNDECLARED, detached, catalog) for each in _lost_targets(resources, found, catalog)
+    ]
+
+
+def _lost_targets(
+    resources: Sequence[Predicted], users: Sequence[Transition], catalog: Catalog
+) -> Iterator[Predicted]:
+    """What is of no declared type, but is named by a reference to any, as a rule's stream is.
+
+    Only its delete is sure to be a loss: nothing tells whether a new one of its type has the same ARN.
+    """
+    others = [each for each in resources if each.declared is None]
+    made = {each.resource.type for each in others if each.resource.action is Action.CREATE}
+    deleted = [
+        each for each in others if each.resource.action is Action.DELETE and each.resource.type not in made
+    ]
+    named = {arn for each in users for arn in each.before.targets if not catalog.knows(arn)}
+    return (each for each in deleted if each.before.arn in named)
 
 
 def is_needed(says: Statement) -> bool:

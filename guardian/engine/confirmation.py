@@ -20,14 +20,14 @@ _SOONEST_POLL = 5
 
 
 def to_keep_current(engine: Engine, context: RuleContext) -> bool:
-    """Should the resource be read? Yes during an update or a slow delete, after a very late event or a
-    tie, and once when it is first used."""
+    """Should the resource be read? Yes during an update or a slow delete, after a very late event, a tie
+    or a hidden value, and once when it is first used."""
     timeline = context.timeline
     if not can_read(engine, context.key):
         return False
     if _under_way_since(context) < NEVER or _rests_on_a_late_event(context):
         return True
-    if _tied_at(context) + FRESH <= context.now:
+    if timeline.in_doubt_since + FRESH <= context.now:
         return True
     # A Lambda version never changes, so the call that published it has said all that a read could.
     is_described = timeline.kind.has(VersionOf) and bool(timeline.links())
@@ -47,18 +47,13 @@ def next_poll(engine: Engine, context: RuleContext, seen: Observations) -> float
         return NEVER
     if context.key in seen and seen[context.key].is_stale:
         return context.now + FRESH / 2
-    under_way, tied = _under_way_since(context), _tied_at(context)
-    if under_way == NEVER and context.now < tied + FRESH < NEVER:
-        return tied + FRESH
-    age = context.now - (tied if under_way == NEVER else under_way)
+    under_way, doubted = _under_way_since(context), context.timeline.in_doubt_since
+    if under_way == NEVER and context.now < doubted + FRESH < NEVER:
+        return doubted + FRESH
+    age = context.now - (doubted if under_way == NEVER else under_way)
     if not -HOUR < age < 7 * DAY:
         return NEVER
     return context.now + min(max(age / 4, _SOONEST_POLL), 5 * MINUTE if age < 6 * HOUR else HOUR)
-
-
-def _tied_at(context: RuleContext) -> float:
-    """The second of its latest calls whose order matters and is unknown. NEVER if it has none."""
-    return max((tie[0].at for tie in context.timeline.ties), default=NEVER)
 
 
 def _under_way_since(context: RuleContext) -> float:

@@ -107,8 +107,8 @@ def observe(
     facts = [Fact(reading.arn or arn, at, says, source, at) for says in statements]
     if source.id in stale_reads([*graph.facts(key), *facts]):
         return Observation(arn, at, is_stale=True)
-    # A read that agrees with the assumed order of a tie is news too: it settles the tie.
-    is_awaited = timeline.ties or _has_target_returned(graph, timeline)
+    # A read that agrees with what was assumed of a tie or a hidden value is news too: it settles the doubt.
+    is_awaited = timeline.in_doubt_since < NEVER or _has_target_returned(graph, timeline)
     news = facts if is_awaited else _news(timeline, graph.facts(key), facts)
     if news:
         (keep or partial(store_news, engine))(key, news)

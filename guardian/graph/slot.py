@@ -52,6 +52,12 @@ class Link:
     closed: Fact | None = None
 
     @property
+    def is_assumed(self) -> bool:
+        """A call that CloudTrail hid may have ended it."""
+        says = self.opened.says
+        return isinstance(says, Set) and says.hidden and all(ref.arn != self.arn for ref in says.refs)
+
+    @property
     def ref(self) -> Ref:
         return Ref(self.arn, None, *_manner(self))
 
@@ -113,6 +119,9 @@ class Slot:
             value = self.current.value
             kept = (link.ref for link in self._held.values() if value in (link.arn, last_segment(link.arn)))
             says = replace(says, value=value, refs=(*kept, *says.refs))
+        elif says.hidden and self.current:
+            held = (link.ref for link in self._held.values())
+            says = replace(says, value=self.current.value, refs=(*held, *says.refs))
         self._finish("assumed", fact.at, fact)
         self._settle(says, says.refs, fact, fact.at, rebound=fact.at)
         self._changed = fact.at
@@ -311,7 +320,8 @@ class Slot:
         for target, ref in named.items():
             old = self._held.get(target)
             binds = _binding(ref.binds, old.binds if old else was_binding)
-            if old and rebound is None and (binds, ref.optional) == (old.binds, old.optional):
+            is_same = old and (binds, ref.optional) == (old.binds, old.optional) and not old.is_assumed
+            if is_same and rebound is None:
                 continue
             if old:
                 self._close(self._held, [target], at, by)

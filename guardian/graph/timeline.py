@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from guardian.graph.freshness import CLOCK_SLACK, stale_reads
+from guardian.graph.freshness import CLOCK_SLACK, FRESH, stale_reads
 from guardian.graph.order import in_order
 from guardian.graph.slot import Link, Slot, SlotValue
 from guardian.graph.spans import Span, SpanIndex, overlap, union, without
@@ -132,6 +132,15 @@ class Timeline:
     def ties(self) -> list[Tie]:
         """Those that only a read can settle."""
         return list(unsettled(self.facts))
+
+    @cached_property
+    def in_doubt_since(self) -> float:
+        """The time of its latest call that only a read can settle: a tie, or a hidden value. Else NEVER."""
+        times = [tie[0].at for tie in self.ties]
+        if self.incarnation and (hidden := [fact.at for fact, says in self.saying(Set) if says.hidden]):
+            reads = (fact.at for fact, says in self.saying(Exists) if fact.is_read and not says.partial)
+            times += hidden[-1:] if max(reads, default=ALWAYS) < hidden[-1] + FRESH else []
+        return max(times, default=NEVER)
 
     @cached_property
     def _followed(self) -> set[str]:

@@ -120,6 +120,8 @@ class Set(_Statement, frozen=True, omit_defaults=True):
     """The value stays with its reference, and `refs` replace the rest, as when an alias gets new weights."""
     needs_old: bool = False
     """It leaves the old target only if that works: a secret cannot be re-encrypted from a disabled key."""
+    hidden: bool = False
+    """CloudTrail hid what it holds, or some of that. It keeps its references until a read shows them."""
 
 
 class Cleared(_Statement, frozen=True, omit_defaults=True):

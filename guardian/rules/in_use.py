@@ -65,7 +65,7 @@ def harms(context: RuleContext, rule: Rule, exposed: Iterable[Exposure]) -> Iter
             end=span.end,
             due=due,
             is_near_miss=not is_teardown,
-            is_doubtful=span.start > group[0].fault.start and not any(map(_has_returned, group)),
+            is_doubtful=_is_doubtful(span, group),
             cause=fault.cause,
             closed=last.fault.closed if is_mended else last.use.closed,
             evidence=(*fault.evidence, *_use_evidence(context, uses, span)),
@@ -82,6 +82,11 @@ def _worst(group: Sequence[Exposure], due: float) -> Fault:
     first = group[0].fault
     bare = (each for each in group if each.fault.variant is Variant.LAST_POLICY and each.end > due)
     return next((each.fault for each in bare if first.variant is Variant.OVERWRITTEN), first)
+
+
+def _is_doubtful(span: Span, group: Sequence[Exposure]) -> bool:
+    is_assumed = all(any(link.is_assumed for link in each.use.links) for each in group)
+    return is_assumed or (span.start > group[0].fault.start and not any(map(_has_returned, group)))
 
 
 def _has_returned(exposure: Exposure) -> bool:

@@ -9,7 +9,7 @@ from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.services import paths
 from guardian.services.declare import WARNING, Loss, Reference, Resource, Service, Type
-from guardian.services.declare.slots import as_seen, refs, slot_with
+from guardian.services.declare.slots import as_seen, refs, slot_of
 from guardian.services.iam import ROLE
 
 _NO_LOGS = "REST APIs keep serving, but write no logs, and a stage that asks for logs cannot be deployed."
@@ -18,7 +18,7 @@ _LOGS_AS = Reference("CloudWatchRoleArn|Value", ROLE, Loss(WARNING, _NO_LOGS), s
 
 def _role(arn: str, account: str, values: object) -> Set:
     """The ARN names no account, so each account has a slot. A replay may hold several."""
-    return slot_with(f"role:{account}", refs([_LOGS_AS], values, Arn.parse(arn)._replace(account=account)))
+    return slot_of(f"role:{account}", [_LOGS_AS], values, Arn.parse(arn)._replace(account=account))
 
 
 def _update(call: Call, arn: str) -> list[Set]:

@@ -13,7 +13,7 @@ from guardian.model.kinds import Hints, Kind, Reading
 from guardian.model.reading import Aws, pages
 from guardian.services import paths
 from guardian.services.declare import CRITICAL, Fix, Get, Loss, Reference, Resource, Said, Service, Type
-from guardian.services.declare.slots import as_seen, refs, slot_with
+from guardian.services.declare.slots import as_seen, refs, slot_of, slot_with
 from guardian.services.kms import KEYS
 from guardian.services.reads import moment
 
@@ -52,7 +52,7 @@ def _changed(call: Call, secret: str) -> Said:
     has_value = "versionId" in call.response or paths.mentions(call.request, "SecretString|SecretBinary")
     stages = paths.every(call.request, "VersionStages[]|VersionStage")
     if call.name == "CreateSecret" or paths.mentions(call.request, "KmsKeyId"):
-        says = slot_with(_KEY, refs([_ON_KEY], call.request, secret))
+        says = slot_of(_KEY, [_ON_KEY], call.request, secret)
         says = replace(says, needs_old=call.name == "UpdateSecret" and not has_value)
     elif (has_value or call.name != "UpdateSecret") and (not stages or _CURRENT in stages):
         # A new value is encrypted with the key that the secret's setting leads to now.
@@ -68,7 +68,7 @@ def _discover(aws: Aws, region: str) -> Iterator[str]:
 
 
 def _reading(aws: Aws, arn: str, secret: dict[str, Any], _: Hints) -> Reading:
-    key = as_seen(slot_with(_KEY, refs([_ON_KEY], secret, arn)))
+    key = as_seen(slot_of(_KEY, [_ON_KEY], secret, arn))
     # LastChangedDate also moves with a tag or a description, so it serves only where no key can be lost.
     since = _current_value_time(aws, secret["ARN"]) if key.refs else moment(secret.get("LastChangedDate"))
     return SECRET.shown(aws, arn, secret, replace(key, since=since, rebinds=True))

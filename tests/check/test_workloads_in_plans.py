@@ -175,6 +175,16 @@ def test_a_trigger_bears_a_gap_but_not_the_loss_of_its_target(verdicts):
     ]
 
 
+@pytest.mark.parametrize("leaves", [False, True])
+def test_a_rule_loses_a_target_of_a_type_that_is_not_declared(verdicts, leaves):
+    stream = {"arn": arn("kinesis", "stream/clicks"), "name": "clicks"}
+    rule = {"arn": arn("events", "rule/hourly"), "name": "hourly", "state": "ENABLED"}
+    plan = Plan().keep("aws_cloudwatch_event_rule.a", rule).delete("aws_kinesis_stream.a", stream)
+    target = {"rule": "hourly", "event_bus_name": "default", "target_id": "a", "arn": stream["arn"]}
+    (plan.delete if leaves else plan.keep)("aws_cloudwatch_event_target.a", target)
+    assert verdicts(plan) == ["deleted-in-use warning always aws_kinesis_stream.a"] * (not leaves)
+
+
 def test_a_trigger_loses_an_alias_that_is_deleted(verdicts):
     schedule = {"arn": arn("scheduler", "schedule/default/daily"), "name": "daily", "state": "ENABLED"}
     plan = Plan().keep(FUNCTION, PUBLISHED).delete(ALIAS, LIVE)

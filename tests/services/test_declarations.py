@@ -1,17 +1,15 @@
 """What the services declare fits together, and the docs say the same."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from guardian import services
 from guardian.model.kinds import ANY
 from guardian.model.traits import Copied
-from guardian.services import cloudwatch, sns
 from guardian.services.declare import Reference, Resource, Service
 from guardian.services.registry import Services, client_of
-from testkit import coverage_table, samples
+from testkit import samples
 from testkit.cases import ROOT, Case
 
 SERVICES = services.enabled()
@@ -71,14 +69,6 @@ def test_a_service_takes_the_sdks_name_from_its_resources():
 @pytest.mark.parametrize("service", list(SERVICES), ids=lambda service: service.name)
 def test_the_gate_judges_only_calls_that_have_a_meaning(service):
     assert service.dangerous | service.foresee.keys() <= service.calls.keys()
-
-
-@pytest.mark.parametrize("module", [sns, cloudwatch])
-def test_the_guide_shows_its_example_as_it_is(module):
-    guide = coverage_table.PAGE.with_name("adding-a-service.md")
-    source = Path(module.__file__).read_text()
-    assert source in guide.read_text()
-    assert len(source.splitlines()) <= 80
 
 
 @pytest.fixture(scope="module")

@@ -109,12 +109,14 @@ class Resource(Named):
 
     def _created(self, call: Call, arn: str) -> Iterator[Statement]:
         yield Exists(created=True)
-        yield from (says for says in self.settings(arn, call.request) if says.refs or says.value)
+        yield from (says for says in self._filled(call, arn) if says.refs or says.hidden)
+        if self.switch and isinstance(state := self.switch.state(call.request), Set):
+            yield state
         yield from _tags(call)
 
     def _put(self, call: Call, arn: str) -> Iterator[Statement]:
         yield Exists()
-        yield from slots.filled(self.references, call.request, arn)
+        yield from self._filled(call, arn)
         yield from [self.switch.state(call.request)] if self.switch else []
         yield from _tags(call)
 
@@ -122,9 +124,14 @@ class Resource(Named):
         changed = {
             each.slot for each in self.references if each.path and paths.mentions(call.request, each.path)
         }
-        yield from (says for says in slots.filled(self.references, call.request, arn) if says.slot in changed)
+        yield from (says for says in self._filled(call, arn) if says.hidden or says.slot in changed)
         if self.switch and paths.mentions(call.request, self.switch.path):
             yield self.switch.state(call.request)
+
+    def _filled(self, call: Call, arn: str) -> Iterator[Set]:
+        """CloudTrail leaves out a request of over 100 KB."""
+        said = slots.filled(self.references, call.request, arn)
+        return said if call.request else (Set(says.slot, hidden=True) for says in said)
 
     def settings(self, arn: str, values: object) -> Iterator[Set]:
         yield from slots.filled(self.references, values, arn)

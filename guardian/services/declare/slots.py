@@ -1,6 +1,6 @@
 """Fills a resource's slots from any of its shapes: a request, a reply, or a deploy tool's resource."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from guardian.model.arns import Arn
@@ -40,9 +40,17 @@ def inside(path: str) -> Callable[[object, Arn], list[str]]:
     return lambda document, _near: paths.texts(document, deep)
 
 
-def slot_with(slot: str, held: tuple[Ref, ...], value: Callable[[str], str | None] = str) -> Set:
-    """Fills a slot with these references. If there is just one, its ARN also gives the slot's value."""
-    return Set(slot, value(held[0].arn) if len(held) == 1 else None, held)
+def slot_with(slot: str, held: tuple[Ref, ...]) -> Set:
+    """Fills a slot with these references. If there is just one, its ARN is also the slot's value."""
+    return Set(slot, held[0].arn if len(held) == 1 else None, held)
+
+
+def slot_of(slot: str, references: Sequence[Reference], values: object, user: str | Arn) -> Set:
+    """Fills a slot with what these references find."""
+    held = refs(references, values, user)
+    if any(paths.is_hidden(values, each.path) for each in references if each.path):
+        return Set(slot, refs=held, hidden=True)
+    return Set(slot, references[0].value(held[0].arn) if len(held) == 1 else None, held)
 
 
 def filled(references: Iterable[Reference], values: object, user: str) -> Iterator[Set]:
@@ -51,7 +59,7 @@ def filled(references: Iterable[Reference], values: object, user: str) -> Iterat
     for reference in references:
         if reference.path and not reference.slot.endswith(":"):
             by_slot.setdefault(reference.slot, []).append(reference)
-    return (slot_with(slot, refs(same, values, user), same[0].value) for slot, same in by_slot.items())
+    return (slot_of(slot, same, values, user) for slot, same in by_slot.items())
 
 
 def as_seen(says: Set) -> Seen:
@@ -103,7 +111,7 @@ class Part:
     def slots(self, owner: str, values: object) -> Iterator[Set]:
         for each in paths.every(values, self.within) or [values]:
             for key in self.keys(each)[:1]:
-                yield slot_with(self.family + key, refs(self.references, each, owner))
+                yield slot_of(self.family + key, self.references, each, owner)
 
     def keys(self, values: object) -> list[str]:
         return [key for key in paths.texts(values, self.key) if paths.name(key) or paths.arn(key)]

@@ -6,6 +6,7 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import Exists, Set
+from guardian.model.kinds import ANY
 from guardian.services import paths
 from guardian.services.declare.resource import Resource
 from guardian.services.declare.types import Attachment, Type
@@ -69,3 +70,7 @@ class Declared:
 
     def versions(self, arn: str, values: dict[str, Any]) -> tuple[tuple[str, Exists | Set], ...]:
         return tuple(self.type.versions(arn, values)) if self.type.versions else ()
+
+
+UNDECLARED = Declared(Resource(name=ANY.name, arn=":{region}:{account}:{Arn}", guarded=False), Type("any"))
+"""Stands for any other type. It exists, and fills no slot."""

@@ -24,7 +24,7 @@ from guardian.model.facts import (
 )
 from guardian.services import paths
 from guardian.services.declare import Says
-from guardian.services.declare.slots import refs, slot_with
+from guardian.services.declare.slots import refs, slot_of
 from guardian.services.lambda_ import permissions
 from guardian.services.lambda_.shapes import (
     CONFIG,
@@ -93,10 +93,11 @@ def _needs(call: Call, function: str) -> Said:
         yield code_of(function), replace(image, refs=tuple(Ref(ref.arn, binds=True) for ref in image.refs))
     elif "imageUri" in call.request:
         # It has moved to an image whose name is hidden.
-        yield from ((arn, Cleared(IMAGE)) for arn in (function, code_of(function)))
+        yield function, Set(IMAGE, hidden=True)
+        yield code_of(function), Cleared(IMAGE)
     if paths.mentions(call.request, "DeadLetterConfig"):
-        targets = refs([ON_DEAD_LETTERS], call.request, function)
-        yield function, slot_with(DEAD_LETTERS, targets) if targets else Cleared(DEAD_LETTERS)
+        says = slot_of(DEAD_LETTERS, [ON_DEAD_LETTERS], call.request, function)
+        yield function, says if says.refs or says.hidden else Cleared(DEAD_LETTERS)
     asked = _key(function, call.request)
     if (key := _kept_key(call, function)) is not None and (
         asked is not None or _has_variables(call) is False

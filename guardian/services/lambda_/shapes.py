@@ -9,7 +9,7 @@ from guardian.model.facts import DRAFT, RESERVE, ROUTE, Ref, Set
 from guardian.services import paths
 from guardian.services.declare import WARNING, Fix, Loss, Reference
 from guardian.services.declare.naming import Named
-from guardian.services.declare.slots import refs, slot_with
+from guardian.services.declare.slots import slot_of
 from guardian.services.ecr import IMAGES
 from guardian.services.iam import ROLE
 from guardian.services.kms import KEYS
@@ -140,4 +140,4 @@ ON_FAILURE = Reference(
 
 
 def destination(function: str, qualifier: str | None, config: object) -> Set:
-    return slot_with(DESTINATION + (qualifier or LATEST), refs([ON_FAILURE], config, function))
+    return slot_of(DESTINATION + (qualifier or LATEST), [ON_FAILURE], config, function)

@@ -72,8 +72,7 @@ def _destination(function: str, values: dict[str, Any]) -> list[Set]:
 
 
 def _permission(function: str, values: dict[str, Any]) -> Iterator[Set]:
-    request = {key.replace("_", ""): value for key, value in values.items()}
-    request["StatementId"] = request.pop("statementid", None) or values.get("id")
+    request = values | {"StatementId": paths.text(values, "StatementId|Id")}
     yield from filter(None, [permissions.as_set(function, _qualifier(function, values), request)])
 
 
