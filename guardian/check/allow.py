@@ -53,6 +53,23 @@ class Allowances:
             yield f"{name} matched nothing."
 
 
+def entry(resource: str, rule: Rule, reason: str, until: date) -> str:
+    """An `[[allow]]` table, as the code of a fix. A `*` in a name must not widen it, so it becomes a `?`."""
+    values = {"resource": resource.replace("*", "?"), "rule": rule, "reason": reason}
+    lines = [
+        "[[allow]]",
+        *(f"{name} = {_quoted(value)}" for name, value in values.items()),
+        f"until = {until}",
+    ]
+    return "\n".join(f"  {line}" for line in lines)
+
+
+def _quoted(text: str) -> str:
+    """TOML's basic string. JSON's would not do: it writes an emoji as two surrogates."""
+    escaped = (each if each.isprintable() and each not in '"\\' else f"\\U{ord(each):08X}" for each in text)
+    return f'"{"".join(escaped)}"'
+
+
 def _covers(entry: Allow, arn: str, rule: Rule | None, address: str | None) -> bool:
     # The brackets of `aws_iam_role.worker[0]` must stay brackets.
     pattern = entry.resource.lower().replace("[", "[[]")

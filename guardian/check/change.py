@@ -53,6 +53,10 @@ class ChangedResource:
     """The address of the code that declares it, which its instances share."""
     expressions: Mapping[str, Expression] = field(default_factory=dict, repr=False)
     """By attribute, for those that the code sets."""
+    replaced_by: tuple[str, ...] = ()
+    """The arguments that force a REPLACE, where the tool says."""
+    leaves: Literal["itself", "snapshot"] | None = None
+    """What a `removed` block, a DeletionPolicy or an UpdateReplacePolicy leaves of it."""
 
     @property
     def is_removed(self) -> bool:
@@ -68,6 +72,10 @@ class NotChecked(Struct, frozen=True, kw_only=True):
     why: Why
     reason: str
     """`why`, as a sentence."""
+
+
+class NoEvidence(NotChecked, frozen=True, kw_only=True):
+    """A failed read of evidence. The verdict without it stands, so the check still has one."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

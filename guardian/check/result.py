@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from guardian.check.change import NotChecked
+from guardian.check.change import NoEvidence, NotChecked
 from guardian.model.findings import Finding, Severity
 
 
@@ -35,8 +35,10 @@ class Result:
 
     @property
     def has_failed_read(self) -> bool:
-        return any(each.why == "failed-read" for each in self.not_checked)
+        return any(
+            each.why == "failed-read" and not isinstance(each, NoEvidence) for each in self.not_checked
+        )
 
     @property
     def has_verdict(self) -> bool:
-        return not any(each.why in ("failed-read", "no-verdict") for each in self.not_checked)
+        return not (self.has_failed_read or any(each.why == "no-verdict" for each in self.not_checked))

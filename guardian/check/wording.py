@@ -14,7 +14,7 @@ from guardian.model.facts import Gone
 from guardian.model.findings import Rule, Severity, Status
 from guardian.model.placeholders import THE_NEXT, spelled_out
 from guardian.model.spelling import counted
-from guardian.rules.episode import Episode, Standing, sentence
+from guardian.rules.episode import Standing, sentence
 
 _TITLES: dict[Rule | Variant, str] = {
     Rule.DELETED_IN_USE: "{it} would be {how}{when}",
@@ -38,7 +38,7 @@ def finding(verdict: CheckVerdict, steps: Steps) -> CheckFinding:
     context, episode, outcome = verdict.conclusion.context, verdict.episode, verdict.outcome
     is_passing = outcome in (Outcome.GAP, Outcome.IF_INTERRUPTED)
     is_harm = is_passing or episode.standing(context.now) is Standing.HARM
-    told = describe(context, episode, identifier=_identifier(episode), is_harm=is_harm)
+    told = describe(context, episode, identifier=identifier(episode.rule, episode.resource), is_harm=is_harm)
     foretold = replace(
         told,
         severity=min(told.severity, _MOST_SEVERE.get(outcome, Severity.INFO), key=lambda each: each.rank),
@@ -55,9 +55,9 @@ def finding(verdict: CheckVerdict, steps: Steps) -> CheckFinding:
     return CheckFinding(**asdict(foretold), address=verdict.cause.resource.address, when=when)
 
 
-def _identifier(episode: Episode) -> str:
+def identifier(rule: Rule, resource: str) -> str:
     """Without the time in it, so that two runs on one pull request can be compared."""
-    return hashlib.blake2b(f"check {episode.rule} {episode.resource}".encode(), digest_size=6).hexdigest()
+    return hashlib.blake2b(f"check {rule} {resource}".encode(), digest_size=6).hexdigest()
 
 
 def _title(verdict: CheckVerdict) -> str:

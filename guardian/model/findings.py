@@ -20,6 +20,7 @@ class Rule(StrEnum):
     VERSION_MISMATCH = "version-mismatch"
     LEFT_BEHIND = "left-behind"
     SETTING_LOST = "setting-lost"
+    DATA_LOST = "data-lost"
     BLOCKED = "blocked"
     BLIND = "blind"
 

@@ -15,7 +15,13 @@ from testkit.emulator import session
 CBOR = "smithy-rpc-v2-cbor"
 """Terraform's provider 6 speaks it to CloudWatch. The shim reads it, and leaves the reply to the upstream."""
 _SCOPE = re.compile(r"Credential=[^/]*/\d+/([^/]*)/([^/]+)/")
-_SDK_NAMES = {"elasticloadbalancing": "elbv2", "monitoring": "cloudwatch", "states": "stepfunctions"}
+_SDK_NAMES = {
+    "elasticloadbalancing": "elbv2",
+    "monitoring": "cloudwatch",
+    "states": "stepfunctions",
+    "elasticfilesystem": "efs",
+    "es": "opensearch",
+}
 _SCALARS = {
     "blob": base64.b64decode,
     "boolean": lambda value: value in (True, "true"),

@@ -3,6 +3,7 @@
 import importlib
 import json
 import re
+import time
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -15,6 +16,8 @@ from guardian import services
 from guardian.aws import BotoAws
 from guardian.check import cloudformation
 from guardian.engine.live import LiveAccount
+from guardian.services import evidence
+from testkit.data_stores import one_of_each
 from testkit.emulator import REGION
 from testkit.stacks import Stacks, role, template
 from tests.gate.test_every_service import in_use
@@ -105,6 +108,7 @@ def test_it_is_exactly_what_reading_one_of_everything_takes(policy, shimmed, mad
             read |= unread
             seen = (account.read(arn, newest_release=True) for arn in unread)
             arns.update(target for each in seen if each.reading for target in each.reading.targets)
+    evidence.read(aws, REGION, one_of_each(shimmed), time.time() + 60)
     calls, statements = made | calls_for_stacks(tmp_path), policy()
     assert refused(statements, calls) == set()
     foreseeing = {action for service in enabled for action in service.foresee_actions}

@@ -77,7 +77,7 @@ def requests(client, operation, params):
             resource = f"{prefix}rule/{bus}/{BUS}"
         case _:
             resource = "*"
-    return {(f"{service}:{operation}", resource)}
+    return {(f"{service}:{operation}".replace("s3:ListBuckets", "s3:ListAllMyBuckets"), resource)}
 
 
 class Recorder:

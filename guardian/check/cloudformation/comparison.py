@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from guardian.services.declare.tools import Declared
 _NESTED = "AWS::CloudFormation::Stack"
 _OUTPUT = "Outputs."
 _RETAINING = ("Retain", "RetainExceptOnCreate")
+_SNAPSHOT_BY_DEFAULT = ("AWS::RDS::DBCluster", "AWS::RDS::DBInstance")
 
 
 @dataclass
@@ -87,21 +88,22 @@ class Comparison:
         for name in dict.fromkeys((*self._proposal.template.resources, *self._deployed.physical_ids)):
             old, outcome = self._old(name), self._outcome(name)
             action, new, doubt = outcome.action, outcome.new, outcome.doubt
-            is_retained = False
+            is_retained, policy = False, None
             if old and action in (Action.DELETE, Action.REPLACE):
                 policy = self._policy(name, action)
                 if what := self._doubts.within(policy):
                     doubt = f"Whether it is retained depends on {what}."
                 is_retained = policy in _RETAINING or what is not None
             if is_retained:
-                yield self._resource(name, Action.KEEP, old, old)
+                yield replace(self._resource(name, Action.KEEP, old, old), leaves="itself")
                 action, old = Action.CREATE, None
             if either := new or old:
                 if either.type == _NESTED:
                     child = self._child(name)
                     yield from child.results() if isinstance(child, Comparison) else [child]
                 if either.type != _NESTED or _NESTED in self._types:
-                    yield self._resource(name, action, old, new)
+                    resource = self._resource(name, action, old, new)
+                    yield replace(resource, leaves="snapshot") if policy == "Snapshot" else resource
             if doubt:
                 yield self._unresolved(name, doubt)
 
@@ -137,7 +139,9 @@ class Comparison:
         if told := (self._proposal.changes or {}).get(name, {}).get("PolicyAction"):
             return told.removeprefix("ReplaceAnd")
         if action is Action.DELETE:
-            return self._before.resolve(self._deployed.template.resources[name].deletion_policy)
+            was = self._deployed.template.resources[name]
+            default = "Snapshot" if was.type in _SNAPSHOT_BY_DEFAULT else "Delete"
+            return self._before.resolve(was.deletion_policy or default)
         return self._after.resolve(self._proposal.template.resources[name].update_replace_policy)
 
     def _find_old(self, name: str) -> Identity | None:

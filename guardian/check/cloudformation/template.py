@@ -18,7 +18,7 @@ class Definition(Struct, frozen=True, rename="pascal"):
     type: str
     properties: dict[str, Any] | None = None
     condition: str | None = None
-    deletion_policy: Any = "Delete"
+    deletion_policy: Any = None
     update_replace_policy: Any = "Delete"
 
 

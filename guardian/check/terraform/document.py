@@ -29,6 +29,7 @@ class Diff(Struct, frozen=True):
     before: dict[str, Any] | None = None
     after: dict[str, Any] | None = None
     after_unknown: Any = None
+    replace_paths: list[list[Any]] | None = None
 
 
 class Instance(Struct, frozen=True, kw_only=True):

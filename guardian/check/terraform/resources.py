@@ -1,6 +1,7 @@
 """A plan's JSON, as a `Change`."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from guardian.check.change import Action, Change, ChangedResource, NotChecked, Unknown
@@ -83,7 +84,7 @@ class _Reader:
         before, actions = planned.change.before, planned.change.actions
         action = _ACTIONS.get(frozenset(actions), Action.KEEP)
         if before and ("forget" in actions or (before.get("skip_destroy") is True and "delete" in actions)):
-            yield self._resource(planned, Action.KEEP, before)
+            yield replace(self._resource(planned, Action.KEEP, before), leaves="itself")
             if "create" in actions:
                 yield self._resource(planned, Action.CREATE, None)
         elif action is Action.CREATE:
@@ -114,6 +115,7 @@ class _Reader:
             or (action is Action.DELETE and (is_recorded or planned.deposed is not None)),
             block=block,
             expressions=self._code.expressions(block),
+            replaced_by=tuple(str(step) for path in planned.change.replace_paths or () for step in path[:1]),
         )
 
     def _source(self, block: str, keys: tuple[str, ...], name: str) -> Unknown:

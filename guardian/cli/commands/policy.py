@@ -10,6 +10,7 @@ from guardian.aws.read_role import checked_read_role
 from guardian.check.cloudformation import deployed
 from guardian.cli.output import print_json
 from guardian.engine.regions import LIST_REGIONS
+from guardian.services import evidence, stores
 from guardian.services.access import read_actions
 from guardian.settings import Settings
 
@@ -29,6 +30,7 @@ def _statements(configured: Settings, read_role: str | None) -> Iterator[dict[st
         yield _allow(f"Resources{number}", actions, resources)
     if foreseeing := [action for service in enabled for action in service.foresee_actions]:
         yield _allow("ForeseeCalls", foreseeing)
+    yield _allow("Evidence", evidence.actions(stores.followed(enabled.catalog)))
     if configured.is_everywhere:
         yield _allow("Regions", [LIST_REGIONS])
     yield _allow("AccountOfCall", ["sts:GetAccessKeyInfo"])

@@ -1,0 +1,70 @@
+"""Stores in moto, with the age and traffic that a test needs."""
+
+import time
+from datetime import UTC, datetime
+
+from testkit.emulator import ACCOUNT, REGION
+from testkit.plans import arn
+
+DAY = 86_400
+
+
+def create_table(emulator, name="orders", *, items=0, days_old=30, **more):
+    from moto.dynamodb.models import dynamodb_backends
+
+    client = emulator.client("dynamodb")
+    client.create_table(
+        TableName=name,
+        KeySchema=[{"AttributeName": "pk", "KeyType": "HASH"}],
+        AttributeDefinitions=[{"AttributeName": "pk", "AttributeType": "S"}],
+        BillingMode="PAY_PER_REQUEST",
+        **more,
+    )
+    for number in range(items):
+        client.put_item(TableName=name, Item={"pk": {"S": str(number)}})
+    made = datetime.fromtimestamp(time.time() - days_old * DAY, UTC).replace(tzinfo=None)
+    dynamodb_backends[ACCOUNT][REGION].tables[name].created_at = made
+    return arn("dynamodb", f"table/{name}")
+
+
+def put_metric(emulator, metric, value=1, seconds_ago=600, **dimensions):
+    """`metric` is such as `DynamoDB/ConsumedWriteCapacityUnits`."""
+    namespace, _, name = metric.partition("/")
+    point = {
+        "MetricName": name,
+        "Dimensions": [{"Name": key, "Value": text} for key, text in dimensions.items()],
+        "Timestamp": datetime.fromtimestamp(time.time() - seconds_ago, UTC),
+        "Value": value,
+    }
+    emulator.client("cloudwatch").put_metric_data(Namespace=f"AWS/{namespace}", MetricData=[point])
+
+
+def write_to(emulator, table="orders", **when):
+    put_metric(emulator, "DynamoDB/ConsumedWriteCapacityUnits", TableName=table, **when)
+
+
+def one_of_each(emulator):
+    """A new store of every kind, named `kept`. Returns their ARNs."""
+    client, admin = emulator.client, {"MasterUsername": "admin", "MasterUserPassword": "not-a-password"}
+    client("rds").create_db_instance(
+        DBInstanceIdentifier="kept", DBInstanceClass="db.t4g.micro", Engine="postgres", **admin
+    )
+    client("rds").create_db_cluster(DBClusterIdentifier="kept", Engine="aurora-postgresql", **admin)
+    client("redshift").create_cluster(ClusterIdentifier="kept", NodeType="ra3.large", **admin)
+    client("s3").create_bucket(Bucket="kept", CreateBucketConfiguration={"LocationConstraint": REGION})
+    client("opensearch").create_domain(DomainName="kept")
+    client("sqs").create_queue(QueueName="kept")
+    client("kinesis").create_stream(StreamName="kept", ShardCount=1)
+    volume = client("ec2").create_volume(AvailabilityZone=f"{REGION}a", Size=1)["VolumeId"]
+    return [
+        create_table(emulator, "kept", days_old=0),
+        *(arn("rds", name) for name in ("db:kept", "cluster:kept")),
+        arn("redshift", "cluster:kept"),
+        "arn:aws:s3:::kept",
+        client("efs").create_file_system()["FileSystemArn"],
+        arn("ec2", f"volume/{volume}"),
+        arn("es", "domain/kept"),
+        client("cognito-idp").create_user_pool(PoolName="kept")["UserPool"]["Arn"],
+        arn("sqs", "kept"),
+        arn("kinesis", "stream/kept"),
+    ]
