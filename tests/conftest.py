@@ -32,6 +32,12 @@ pytest_plugins = ["testkit.fixtures"]
 Result = namedtuple("Result", "status out err")
 
 
+@pytest.fixture(autouse=True)
+def _no_wait_for_quotas(monkeypatch):
+    """An emulator has no quota, and a throttle that a test plants would be waited out for minutes."""
+    monkeypatch.setattr("guardian.aws.BotoAws.for_a_person", lambda aws, **_: aws)
+
+
 @pytest.fixture
 def guardian(capsys, monkeypatch):
     """Runs the real entry point in this process: `guardian("replay", path).out`."""

@@ -41,7 +41,7 @@ class Usage(Struct, frozen=True, kw_only=True):
     """None for an answer from live reads, or from events alone."""
     regions: tuple[str, ...]
     closed: tuple[str, ...] = ()
-    """The regions and services that these credentials may not read, in sentences."""
+    """What these credentials may not read, and what a bound on reads left out, in sentences."""
 
 
 def on_record(store: Store, catalog: Catalog, arn: str, now: float, aws: Aws) -> Usage:
@@ -76,7 +76,7 @@ def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]
             graph, arn, users_of(graph, arn, engine.clock()), _exists(graph, arn), gaps, where, None
         )
 
-    return replace(account.ask(answer), closed=tuple(account.regions.closed(arn)))
+    return replace(account.ask(answer), closed=tuple(account.unsought(arn)))
 
 
 def in_use_among(account: LiveAccount, arns: Collection[str], regions: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from guardian.aws.regions import mistake_in
 from guardian.aws.sessions import acting_as, chosen, loader, new_session, session_for_roles
 from guardian.model.arns import Arn
 from guardian.model.errors import AwsError
+from guardian.model.times import MINUTE
 
 _CONNECT_SECONDS = 3
 _READ_SECONDS = 10
@@ -49,6 +50,10 @@ class BotoAws:
         twin = copy.copy(self)
         twin._pacer = pacer or Pacer()
         return twin
+
+    def for_a_person(self, patience: float = 2 * MINUTE) -> Self:
+        """Paced for reads that somebody waits for: half of each quota, and a throttle is waited out."""
+        return self.paced(Pacer(0.5, burst_seconds=20, patience=patience))
 
     def assuming(self, role: str, session_name: str) -> "BotoAws":
         """Act as a role. Raises `AwsError` at once if it cannot be assumed."""
@@ -101,16 +106,21 @@ class BotoAws:
         pacer = self._pacer or (self._history_pacer if operation == "LookupEvents" else None)
         if pacer is None:
             return self._send(service, region, operation, params)
-        pacer.wait(service, region, operation)
-        try:
-            reply = self._send(service, region, operation, params)
-        except AwsError as error:
-            if error.code in THROTTLED or _was_retried(reply_of(error)):
-                pacer.throttled(service, region, operation)
-            raise
-        if _was_retried(reply):
-            pacer.throttled(service, region, operation)
-        return reply
+        quota = service, region, operation
+        while True:
+            pacer.wait(*quota)
+            try:
+                reply = self._send(*quota, params)
+            except AwsError as error:
+                if error.code in THROTTLED or _was_retried(reply_of(error)):
+                    pacer.throttled(*quota)
+                if pacer.is_worth_retrying(*quota, was_refused=error.code in THROTTLED):
+                    continue
+                raise
+            if _was_retried(reply):
+                pacer.throttled(*quota)
+            pacer.is_worth_retrying(*quota, was_refused=False)
+            return reply
 
     def page_tokens(self, service: str, operation: str) -> tuple[str, str] | None:
         """The names of a list's token in the request and in the reply, if it has one plain token."""

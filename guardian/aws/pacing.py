@@ -1,4 +1,4 @@
-"""Keeps background reads to a share of each API quota, since deploys draw on the same one."""
+"""Keeps reads to a share of each API quota, since deploys draw on the same one."""
 
 import threading
 import time
@@ -43,16 +43,21 @@ class _Lane:
     """How far calls may run ahead of the steady rate."""
     next_at: float = float("-inf")
     slowdown: float = 1
+    refused_since: float | None = None
 
 
 class Pacer:
-    """A token bucket for each quota. An idle one saves up `burst_seconds` of its share."""
+    """A token bucket for each quota. An idle one saves up `burst_seconds` of its share.
+
+    A throttled call is worth another try until its quota has refused every call for `patience` seconds.
+    """
 
     def __init__(
         self,
         share: float = 0.2,
         *,
         burst_seconds: float = 3,
+        patience: float = 0,
         clock: Clock = time.monotonic,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
@@ -60,6 +65,7 @@ class Pacer:
             raise ValueError(f"a share of a quota is above 0 and at most 1, not {share}")
         self._share = share
         self._burst_seconds = burst_seconds
+        self._patience = patience
         self._clock = clock
         self._sleep = sleep
         self._lanes: dict[tuple[str, str], _Lane] = {}
@@ -81,6 +87,14 @@ class Pacer:
             lane = self._lane(service, region, operation)
             lane.slowdown = min(2 * lane.slowdown, _SLOWEST)
             lane.next_at = max(lane.next_at, self._clock() + lane.lead + lane.interval * lane.slowdown)
+
+    def is_worth_retrying(self, service: str, region: str, operation: str, *, was_refused: bool) -> bool:
+        """Tell it how each call ended."""
+        with self._lock:
+            lane, now = self._lane(service, region, operation), self._clock()
+            if not was_refused or lane.refused_since is None:
+                lane.refused_since = now if was_refused else None
+            return lane.refused_since is not None and now < lane.refused_since + self._patience
 
     def _lane(self, service: str, region: str, operation: str) -> _Lane:
         action = f"{service}:{operation}"

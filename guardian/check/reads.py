@@ -44,6 +44,7 @@ def judge(
     """The verdicts over one account as it is now, and what could not be read."""
     from guardian.engine.live import LiveAccount  # An offline check need not load the store.
 
+    aws = aws.for_a_person()
     # Before the reads, but only just: a resource that was made a second ago must not come after its state.
     prior, arns = steps.prior(time.time() - 10 * STEP), list(dict.fromkeys(each.arn for each in removals))
     # Nothing leads to these two from a user: what follows a leader, and the settings of what comes back.
@@ -60,7 +61,7 @@ def judge(
         failed = [
             gap(each, "failed-read", " ".join(forecast.unknown)) for each in removals if forecast.unknown
         ]
-        closed = [gap(each, "closed", why) for each in removals for why in account.regions.closed(each.arn)]
+        closed = [gap(each, "closed", why) for each in removals for why in account.unsought(each.arn)]
         return list(verdicts(forecast.conclusions, steps)), [*failed, *closed]
 
 

@@ -13,7 +13,7 @@ _OPEN: dict[Why, str] = {
     "failed-read": "a read failed",
     "partial-plan": "partial plan",
     "unresolved": "unresolved",
-    "closed": "closed regions or services",
+    "closed": "some places were not searched",
     "no-verdict": "a stack could not be compared",
 }
 

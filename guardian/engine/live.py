@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
+from guardian.aws import BotoAws
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Conclusion, conclusions, evaluate
 from guardian.engine.ingest import ingest
 from guardian.engine.observe import Observation, can_read, inventory, observe
 from guardian.engine.regions import Regions, is_closed
 from guardian.engine.schedule import judge_due
+from guardian.engine.suspects import Suspects
 from guardian.engine.verification import Verifier
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn, partition_of
@@ -22,9 +24,9 @@ from guardian.model.calls import Call
 from guardian.model.errors import AwsError, Unreadable
 from guardian.model.facts import Exists, Fact, Ref, Seen, Source, VersionRequested
 from guardian.model.kinds import Catalog, Kind
-from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER, Clock
-from guardian.model.traits import ListedWithRoles
+from guardian.model.traits import ListedWithRoles, Probed
 from guardian.services.iam import ROLE
 from guardian.services.registry import Services
 from guardian.store.sqlite import SqliteStore
@@ -32,6 +34,7 @@ from guardian.store.sqlite import SqliteStore
 T = TypeVar("T")
 ProposedFacts = Callable[[Graph, float], Sequence[Fact]]
 """The facts of a plan or a call, given the account and a time. They must be dated after what was read."""
+_Survey = ListedWithRoles | Probed | None
 _ListedRoles = dict[str, tuple[float, list[str]]]
 """By ARN: when a survey listed it, and with which roles."""
 
@@ -59,7 +62,7 @@ class LiveAccount:
 
     def __init__(
         self,
-        aws: Aws,
+        aws: BotoAws,
         services: Services,
         settling: float,
         region: str,
@@ -68,7 +71,7 @@ class LiveAccount:
         is_everywhere: bool = True,
     ) -> None:
         """`region` is where global services are called. Unless `is_thorough`, a reference whose loss is only
-        a warning is looked for in a kind's survey, and is not worth reading every function for. Unless
+        a warning is looked for in a kind's survey, and no function is probed for it. Unless
         `is_everywhere`, a global target's users are sought only in the regions that a caller names."""
         self.regions = Regions(aws, region, is_everywhere=is_everywhere)
         self._is_thorough = is_thorough
@@ -76,6 +79,7 @@ class LiveAccount:
         self._listed_roles: _ListedRoles = {}
         self._remembered: set[str] = set()
         self.catalog = services.catalog
+        self._suspects = Suspects(aws, services.catalog, region)
         self._aws, self._region, self._store = aws, region, SqliteStore()
         self._live = Engine(
             store=self._store,
@@ -152,6 +156,10 @@ class LiveAccount:
     def read_all(self, arns: Iterable[str]) -> list[Observation]:
         return list(self._prompt.map(self.read, filter(self.can_read, arns)))
 
+    def unsought(self, target: str | None = None) -> list[str]:
+        """What is closed, or left out by a bound on reads. Neither is a failed read."""
+        return [*self.regions.closed(target), *self._suspects.left(target)]
+
     def verifier(self) -> Verifier:
         return Verifier(self._live, self.read_all)
 
@@ -184,7 +192,7 @@ class LiveAccount:
         """Read whatever could reach the targets, each thing once. Returns the reads that failed.
 
         A target with a region is looked for there, and a global one in `regions` and every enabled region.
-        What is closed to these credentials is no failed read: `self.regions` names it.
+        What is closed to these credentials is no failed read: `unsought` names it.
         """
         own = {Arn.parse(target).region for target in targets}
         named, unknown = {*regions, *own, self._region} - {""}, []
@@ -195,7 +203,7 @@ class LiveAccount:
         kinds = kinds_reaching(self.catalog, set(map(self.catalog.kind, targets)))
         keys, leading = set(map(self.catalog.key, targets)), {kind.name for kind in kinds}
         listings = {
-            self._once(self._lists, self._list, *wanted, is_named=wanted[1] in named): wanted[1]
+            self._once(self._lists, self._list, *wanted, is_named=wanted[1] in named): wanted
             for wanted in self._lists_for(targets, everywhere)
         }
 
@@ -214,12 +222,19 @@ class LiveAccount:
         suspects: list[tuple[list[Future[None]], str]] = []
         shown: list[list[Future[None]]] = []
         for listing in as_completed(listings):
-            unknown += failures([listing], listings[listing])
+            kind, region, trait = listings[listing]
+            unknown += failures([listing], region)
             listed = {} if listing.exception() else listing.result()
             users = {arn for arn, may_use in listed.items() if may_use and not keys.isdisjoint(may_use)}
+            if trait and self._is_thorough:
+                probes = self._probe(kind, region, listed, targets)
+                unknown += failures(probes.values(), region)[:1]
+                users |= {arn for arn, it in probes.items() if not it.exception() and keys & it.result()}
+                # An alias's version is used by its own function, which no list shows.
+                users |= listed.keys() & {*keys, *map(self.catalog.owner, targets)}
             shown.append([load(arn, is_user=True) for arn in listed if arn in users])
             others = (arn for arn in listed if listed[arn] is None or self._leads_on(arn, leading))
-            suspects.append(([load(arn) for arn in others if arn not in users], listings[listing]))
+            suspects.append(([load(arn) for arn in others if arn not in users], region))
         # One missing permission fails every read of a kind, and one reason says so.
         unknown += (why for loads, region in suspects for why in failures(loads, region)[:1])
         # A list has shown that these name a target, so no denial can excuse them.
@@ -233,8 +248,8 @@ class LiveAccount:
                 unknown += failures([read], Arn.parse(arn).region or self._region)
         return sorted(set(unknown))
 
-    def _lists_for(self, targets: Collection[str], regions: set[str]) -> Iterator[tuple[Kind, str, bool]]:
-        """Each kind to list, with its region, and whether its survey is enough."""
+    def _lists_for(self, targets: Collection[str], regions: set[str]) -> Iterator[tuple[Kind, str, _Survey]]:
+        """Each kind to list, with its region, and the survey that is enough, if one is."""
         places = {(self.catalog.kind(arn), Arn.parse(arn).region) for arn in targets}
         partitions = {Arn.parse(arn).partition for arn in targets}
         for region in ("", *sorted(each for each in regions if partition_of(each) in partitions)):
@@ -244,22 +259,42 @@ class LiveAccount:
                 if kind.discover is None or (kind in self._global) == bool(region):
                     continue
                 if kind in reaching:
-                    yield kind, region or self._region, self._is_surveyed(kind, sought)
+                    yield kind, region or self._region, self._survey_for(kind, sought)
                 elif ROLE in sought and kind.has(ListedWithRoles):
                     # A role that trusts the target uses it, though its own users do not.
-                    yield kind, region or self._region, True
+                    yield kind, region or self._region, kind.trait(ListedWithRoles)
 
-    def _is_surveyed(self, kind: Kind, targets: set[Kind]) -> bool:
-        """Is its survey enough to tell which of its resources to read?"""
-        losses = [each.loss for each in kind.references if each.loss and any(map(each.is_to, targets))]
-        is_advisory = bool(losses) and all(loss.is_advisory for loss in losses)
-        return kind.has(ListedWithRoles) and (targets <= {ROLE} or (is_advisory and not self._is_thorough))
+    def _survey_for(self, kind: Kind, targets: set[Kind]) -> _Survey:
+        """The one that tells which of its resources to read. None if they must all be read."""
+        others = {each for each in targets - {ROLE} if kind in kinds_reaching(self.catalog, {each})}
+        is_probed = kind.has(Probed) or not self._is_thorough
+        if not all(is_probed and _is_advisory(kind, each) for each in others):
+            return None
+        return (None if ROLE in targets else kind.trait(Probed)) or kind.trait(ListedWithRoles)
+
+    def _probe(
+        self, kind: Kind, region: str, listed: Collection[str], targets: Collection[str]
+    ) -> dict[str, Future[set[str]]]:
+        """For some of the listed, the keys of the targets that their list does not show."""
+        near = [arn for arn in targets if Arn.parse(arn).region == region]
+        near = [arn for arn in near if _is_advisory(kind, self.catalog.kind(arn))]
+        if not (near and (trait := kind.trait(Probed))):
+            return {}
+
+        @surprises_as_unknown(f"read {kind.name}")
+        def probe(arn: str) -> set[str]:
+            return set(map(self.catalog.key, trait.probe(self._aws, arn)))
+
+        suspects = self._suspects.among(kind, region, listed, near)
+        return {
+            arn: self._once(self._bulk, probe, arn, name=f"probe {arn}", is_named=True) for arn in suspects
+        }
 
     def _leads_on(self, arn: str, kinds: Collection[str]) -> bool:
         """Does its entry in a list name one of these kinds, as a parameter's may name a key's alias?"""
         return any(self.catalog.kind(target).name in kinds for target in _targets(self._listed.get(arn)))
 
-    def _list(self, kind: Kind, region: str, is_surveyed: bool) -> Mapping[str, Collection[str] | None]:
+    def _list(self, kind: Kind, region: str, listed: _Survey) -> Mapping[str, Collection[str] | None]:
         """A region's ARNs, each with the keys of what it may use, if its list shows that."""
 
         @surprises_as_unknown(f"list {kind.name}")
@@ -272,7 +307,7 @@ class LiveAccount:
                 }
                 self._listed |= entries
                 return {arn: set(map(self.catalog.key, _targets(it))) for arn, it in entries.items()}
-            if is_surveyed and (listed := kind.trait(ListedWithRoles)):
+            if listed:
                 at, surveyed = self._live.clock(), listed.survey(self._aws, region)
                 self._listed_roles |= {
                     arn: (at, [each for each in used if self.catalog.kind(each) is ROLE])
@@ -313,6 +348,12 @@ class LiveAccount:
         for link in self._offline.graph().timeline(key).links():
             if link.end == NEVER and self.can_read(link.arn):
                 self._referred[link.target] = link.arn
+
+
+def _is_advisory(user: Kind, target: Kind) -> bool:
+    """Is the target's loss only a warning to it?"""
+    losses = [each.loss for each in user.references if each.loss and each.is_to(target)]
+    return bool(losses) and all(loss.is_advisory for loss in losses)
 
 
 def _suppose(

@@ -84,6 +84,15 @@ class ListedWithRoles(Trait, frozen=True):
     """A region's ARNs, each with those roles."""
 
 
+class Probed(Trait, frozen=True):
+    """Of the references whose loss is a warning, its list shows some, and a call for each shows the rest."""
+
+    survey: Callable[[Aws, str], Mapping[str, Collection[str]]]
+    """A region's ARNs, each with the targets that the list shows."""
+    probe: Callable[[Aws, str], Collection[str]]
+    """One resource's other targets."""
+
+
 # How it is updated and deleted.
 
 

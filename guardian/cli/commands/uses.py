@@ -59,7 +59,7 @@ def _from_live_reads(account: Account, typed: str) -> Usage:
     regions = account.settings.watched_regions(account.region)
     # Every service is read, even one that the settings switch off: a user there is a user all the same.
     with LiveAccount(
-        account.aws, enabled(), 0, account.region, is_everywhere=account.settings.is_everywhere
+        account.aws.for_a_person(), enabled(), 0, account.region, is_everywhere=account.settings.is_everywhere
     ) as live:
         try:
             arn = _by_live_name(account, typed)

@@ -33,8 +33,9 @@ class AccountState:
     ) -> None:
         self.aws = aws
         self.catalog = services.catalog
+        reader = aws.for_a_person(patience=0)  # The gate itself tries again, for as long as `--wait`.
         self.live = LiveAccount(
-            aws, services, settling, aws.region, is_thorough=is_thorough, is_everywhere=is_everywhere
+            reader, services, settling, aws.region, is_thorough=is_thorough, is_everywhere=is_everywhere
         )
         """Its methods block, so call them through `fetch`."""
         self.can_read = self.live.can_read

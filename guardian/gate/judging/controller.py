@@ -97,7 +97,7 @@ class GateController:
 
     def notes(self) -> list[str]:
         lost = [f"Some of this run's changes were not followed: {why}." for why in sorted(self._unwatched)]
-        return [*lost, *(why for state in self.states for why in state.live.regions.closed())]
+        return [*lost, *(why for state in self.states for why in state.live.unsought())]
 
     def wants(self, service: str, operation: str) -> bool:
         return (service, operation) in self._services.wanted or (service, operation) in self._unlinks

@@ -1,5 +1,7 @@
 """Functions, and the versions and aliases that have ARNs of their own."""
 
+from functools import partial
+
 from guardian.model.facts import ROUTE
 from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
@@ -9,6 +11,7 @@ from guardian.model.traits import (
     ListedWithRoles,
     NamedAsSufferer,
     NeedsAPolicy,
+    Probed,
     RefusesVersions,
     SlowUpdates,
     VersionOf,
@@ -62,6 +65,7 @@ FUNCTION = Resource(
         ChecksItsImage(),
         NeedsAPolicy(),
         ListedWithRoles(reads.survey),
+        Probed(partial(reads.survey, with_versions=False), reads.failure_destinations),
         RefusesVersions(events.misfit),
     ),
     read=reads.function,

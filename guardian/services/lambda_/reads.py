@@ -51,14 +51,20 @@ _STATES: dict[str | None, State] = {
 }
 
 
-def survey(aws: Aws, region: str) -> dict[str, set[str]]:
-    """The roles of each function and of its versions, and its dead-letter queue or topic."""
+def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, set[str]]:
+    """The role, key and dead-letter queue or topic of each function."""
     used: dict[str, set[str]] = {}
-    for page in pages(aws, "lambda", region, "ListFunctions", FunctionVersion="ALL"):
+    which = {"FunctionVersion": "ALL"} if with_versions else {}
+    for page in pages(aws, "lambda", region, "ListFunctions", **which):
         for listed in page["Functions"]:
-            targets = (listed["Role"], *paths.texts(listed, "DeadLetterConfig.TargetArn"))
-            used.setdefault(function_of(listed["FunctionArn"]), set()).update(targets)
+            others = (*paths.texts(listed, "KMSKeyArn"), *paths.texts(listed, "DeadLetterConfig.TargetArn"))
+            used.setdefault(function_of(listed["FunctionArn"]), set()).update((listed["Role"], *others))
     return used
+
+
+def failure_destinations(aws: Aws, function: str) -> list[str]:
+    found = unless_missing(lambda: list(_destinations(aws, function)), "ResourceNotFoundException")
+    return Reading(tuple(found or ())).targets
 
 
 def get_function(aws: Aws, arn: str) -> dict[str, Any] | None:
