@@ -20,14 +20,12 @@ if TYPE_CHECKING:
 AwsFactory = Callable[[str, str], "BotoAws"]
 """Credentials for an account, given a region to fall back on. An empty account is the caller's own."""
 
-_OFFLINE = "Offline, so users and policies that the change does not show were not looked for."
-
 
 def judge(
     steps: Steps, services: Services, reader: AwsFactory | None, regions: Collection[str], is_everywhere: bool
 ) -> Iterator[CheckFinding | NotChecked]:
     regions = {*regions, *(each.near.region for each in steps.change.resources)} - {""}
-    live, unread = _live(steps, services, reader, regions, is_everywhere)
+    live, unread = _live(steps, services, reader, regions, is_everywhere) if reader else ({}, [])
     found = [each for account, same in live.items() for each in same if each.cause.account == account]
     if any(effect.account not in live for effect in steps.effects):
         found += [each for each in _offline(steps) if each.cause.account not in live]
@@ -44,7 +42,7 @@ def _offline(steps: Steps) -> Iterator[CheckVerdict]:
 
 
 def _live(
-    steps: Steps, services: Services, reader: AwsFactory | None, regions: Collection[str], is_everywhere: bool
+    steps: Steps, services: Services, reader: AwsFactory, regions: Collection[str], is_everywhere: bool
 ) -> tuple[dict[str, list[CheckVerdict]], list[NotChecked]]:
     """The verdicts over each account that could be read, and the removals that reads could not clear."""
     by_account: dict[str, list[Effect]] = {}
@@ -53,9 +51,6 @@ def _live(
     found: dict[str, list[CheckVerdict]] = {}
     not_checked: list[NotChecked] = []
     for account, removals in by_account.items():
-        if reader is None:
-            not_checked += (reads.gap(each, "offline", _OFFLINE) for each in removals)
-            continue
         try:
             aws = reader(account, min(regions, default=""))
             found[account], gaps = reads.judge(

@@ -71,7 +71,9 @@ def _not_checked(result: Result) -> Iterator[str]:
     for reason, addresses in by_reason(result.not_checked).items():
         more = [f"and {len(addresses) - _MOST_LISTED:,} more"] if len(addresses) > _MOST_LISTED else []
         items = "".join(f"- {each}\n" for each in (*map(_code, addresses[:_MOST_LISTED]), *more))
-        yield f"**Not checked:** {escaped(reason)}\n{items}"
+        count = counted(len(addresses), "resource")
+        folded = f"\n<details><summary>{count}</summary>\n\n{items}\n</details>\n" * bool(items)
+        yield f"**Not checked:** {escaped(reason)}\n{folded}"
 
 
 def _plain(text: str) -> str:

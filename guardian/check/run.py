@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from guardian.check import gaps, harms, reads
+from guardian.check import gaps, harms, mentions, reads
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
 from guardian.check.harms import AwsFactory
@@ -29,7 +29,9 @@ def check(
         steps = steps_of(change, services)
         if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
             steps = steps_of(_placed(change, reader), services)
-        said = [*gaps.judge(steps), *harms.judge(steps, services, reader, regions, is_everywhere)]
+        said: list[CheckFinding | NotChecked] = [*gaps.judge(steps, is_offline=reader is None)]
+        said += harms.judge(steps, services, reader, regions, is_everywhere)
+        said += mentions.judge(steps, [each for each in said if isinstance(each, CheckFinding)])
     except RecursionError:
         # A reader's limit does not see into JSON that is written as text.
         raise GuardianError("A policy or a definition in this change is nested too deeply to read.") from None

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from guardian.check.change import Action, ChangedResource, Unknown
+from guardian.check.change import Action, ChangedResource
 from guardian.check.predictions import Predicted, Snapshot
 from guardian.model.facts import ACCESS, GRANT, Exists, Gone, Set, Statement
 from guardian.model.kinds import Catalog
@@ -40,8 +40,6 @@ class Transition:
     """The tool waits for the end of an update's rollout."""
     wants: tuple[SlotKey, ...]
     """The slots that the code has it fill: an attachment's, or those of a role's `managed_policy_arns`."""
-    hidden_targets: tuple[tuple[str, str], ...]
-    """Each document that goes unknown, with each ARN that its old text named and its new text still may."""
 
 
 def transitions(resources: Sequence[Predicted], catalog: Catalog) -> list[Transition]:
@@ -89,7 +87,6 @@ def _transition(
         after,
         waits=not setting or after.values.get(setting) is True,
         wants=tuple(wants),
-        hidden_targets=tuple(_hidden_targets(resource, declared, before, after)),
     )
 
 
@@ -123,18 +120,3 @@ def _gives(code: Expression, value: object) -> bool:
     text = str(value)
     is_spelled = any(len(literal) >= _SHORTEST_NAME and literal in text for literal in code.literals)
     return is_spelled or code.is_hidden or code.reads_data or bool(code.blocks)
-
-
-def _hidden_targets(
-    resource: ChangedResource, declared: Declared, before: State, after: State
-) -> Iterator[tuple[str, str]]:
-    """One unknown image makes all of `container_definitions` unknown, with a literal secret's ARN in it."""
-
-    def named_by(values: dict[str, Any]) -> set[str]:
-        return {ref.arn for arn in before.arns for says in declared.slots(arn, values) for ref in says.refs}
-
-    for name in resource.expressions or resource.after or ():
-        is_unknown, was = isinstance((resource.after or {}).get(name), Unknown), before.values.get(name)
-        if is_unknown and isinstance(was, str) and was.lstrip().startswith(("[", "{")):
-            inside = named_by(before.values) - named_by(before.values | {name: None})
-            yield from ((name, arn) for arn in sorted(inside - after.targets))

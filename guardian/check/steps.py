@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from guardian.check.change import Action, Change
+from guardian.check.departures import Departure, departures
 from guardian.check.effects import AS_DEPLOYED, Effect, effects
 from guardian.check.inventory import Inventory, inventory_of
 from guardian.check.predictions import Predicted, predicted
@@ -36,6 +37,7 @@ class Steps:
     change: Change
     resources: Sequence[Predicted]
     """Of every type, declared or not."""
+    departures: Sequence[Departure]
     inventory: Inventory
     effects: Sequence[Effect]
     removals: Mapping[str, list[Effect]]
@@ -121,4 +123,4 @@ def steps_of(change: Change, services: Services) -> Steps:
     for effect in done:
         if isinstance(effect.says, Gone) or (isinstance(effect.says, Cleared) and is_needed(effect.says)):
             removals.setdefault(services.catalog.key(effect.arn), []).append(effect)
-    return Steps(change, resources, inventory, done, removals)
+    return Steps(change, resources, departures(resources), inventory, done, removals)

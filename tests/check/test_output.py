@@ -5,7 +5,7 @@ import json
 import pytest
 
 from guardian.check.markdown import LONGEST, MARKER
-from testkit.plans import Plan, function, role, sample
+from testkit.plans import Plan, arn, function, role, sample
 
 HARMFUL = sample("user-holds-a-literal-arn")
 FORMATS = ("table", "json", "markdown")
@@ -16,7 +16,7 @@ def test_the_table_names_the_address_the_path_and_what_was_not_checked(guardian)
     assert result.status == 1
     assert result.out.startswith("CRITICAL  deleted-in-use  always  aws_iam_role.orders\n")
     assert "function:orders\n              -> arn:aws:iam::111122223333:role/orders-v1" in result.out
-    assert result.out.endswith("1 finding (1 critical) in 2 changes, but 2 not checked in full (offline).\n")
+    assert result.out.endswith("1 finding (1 critical) in 2 changes, but 1 not checked in full (offline).\n")
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_a_warning_fails_it_unless_told_otherwise(check, options, status):
 
 def test_without_harm_the_first_line_says_what_is_open_and_what_was_allowed(guardian):
     first = guardian("check", HARMFUL, "--offline", "--allow", "role/*").out.splitlines()[0]
-    assert first == "No harm found in 2 changes, besides 1 allowed, but 2 not checked in full (offline)."
+    assert first == "No harm found in 2 changes, besides 1 allowed, but 1 not checked in full (offline)."
 
 
 def test_an_exception_that_matches_nothing_says_so(guardian, tmp_path):
@@ -43,12 +43,11 @@ def test_an_exception_that_matches_nothing_says_so(guardian, tmp_path):
 
 
 def test_a_type_that_is_not_known_is_listed_and_is_no_failure(check):
-    plan = (
-        Plan().delete("aws_s3_bucket.logs", {"id": "logs"}).update("aws_s3_bucket.b", {"id": "b"}, {"a": 1})
-    )
-    result = check(plan, "--fail-on", "info")
+    plan = Plan().delete("aws_new_thing.a", {"arn": arn("new", "thing/a")})
+    plan.delete("aws_new_thing_setting.a", {"id": "a"}).delete("terraform_data.a", {"id": "71fa30e0-6beb"})
+    result = check(plan, "--fail-on", "info", offline=False)
     assert [(each["address"], each["why"]) for each in result["summary"]["not_checked"]] == [
-        ("aws_s3_bucket.logs", "unknown-type")
+        ("aws_new_thing.a", "unknown-type")
     ]
     assert result["status"] == 0
 

@@ -53,9 +53,6 @@ def test_a_role_that_comes_back_also_loses_the_attachment_that_the_plan_keeps(ve
     assert sorted(rules) == ["replaced-in-use", "setting-lost"]
 
 
-def test_what_only_a_read_could_judge_is_listed(check):
+def test_what_only_a_read_could_judge_is_said_once(check):
     listed = check(sample("safe-offline-role-with-outside-user"))["summary"]["not_checked"]
-    assert {(each["address"], each["why"]) for each in listed} == {
-        ("aws_iam_role.orders", "offline"),
-        ("aws_iam_role_policy_attachment.data", "offline"),
-    }
+    assert [(each["address"], each["why"]) for each in listed] == [(None, "offline")]

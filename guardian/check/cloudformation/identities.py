@@ -1,5 +1,6 @@
 """What Ref and Fn::GetAtt give for one resource, deployed or to come."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,12 +8,14 @@ from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import last_segment
 from guardian.model.placeholders import placeholder
 from guardian.services.declare.tools import Declared
+from guardian.specification import ResourceType, resource_types
 
 _RENEWED_BY = {"LatestVersionNumber": "LaunchTemplateData", "StreamArn": "StreamSpecification"}
 """The attributes that an update changes, each with the property that does it."""
 _VERSION = "AWS::Lambda::Version"
 _ALIAS = "AWS::Lambda::Alias"
 _RULE = "AWS::Events::Rule"
+_VARIABLE = re.compile(r"\$\{\w+\}")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ def existing(
         )
     elif declared and not declared.is_attachment:
         arn = declared.arn(properties, near, id)
+    elif not declared and not is_arn(id):
+        arn = _published_arn(type, id, near)
     return Identity(type, id, arn or (id if is_arn(id) else None), properties)
 
 
@@ -62,7 +67,10 @@ def coming(
     """A name that CloudFormation will generate is a placeholder."""
     generated = placeholder(address)
     if declared is None:
-        return Identity(type, generated, None, properties)
+        facts = resource_types().get(type, ResourceType())
+        is_named = (facts.name,) == (facts.ref or facts.identifier)
+        name = properties.get(facts.name or "") if is_named else None
+        return existing(type, None, name if isinstance(name, str) else generated, properties, near)
     if type in (_VERSION, _ALIAS) and (function := declared.arn(properties, near)):
         qualified = f"{function}:{properties.get('Name', generated)}"
         return Identity(type, qualified, qualified, properties)
@@ -76,3 +84,12 @@ def coming(
     # Ref gives a role's name but a topic's ARN. Either finds the resource, and only a name fits into Fn::Sub.
     is_name_enough = arn and declared.kind.named(last_segment(arn), near) == arn
     return Identity(type, last_segment(arn) if arn and is_name_enough else arn or generated, arn, properties)
+
+
+def _published_arn(type: str, id: str, near: Arn) -> str | None:
+    """None for a part of something else, such as an API's deployment, whose ARN takes more than one id."""
+    form = resource_types().get(type, ResourceType()).arn or ""
+    for name, value in (("Partition", near.partition), ("Region", near.region), ("Account", near.account)):
+        form = form.replace(f"${{{name}}}", value)
+    arn, filled = _VARIABLE.subn(lambda _: id, form)
+    return arn if filled == 1 and is_arn(arn) else None

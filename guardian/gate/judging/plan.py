@@ -24,7 +24,7 @@ class CheckedPlan:
         self._findings: dict[str, list[CheckFinding]] = defaultdict(list)
         for finding in result.findings:
             self._findings[catalog.key(finding.resource)].append(finding)
-        failed = (each.resource for each in result.not_checked if each.why in ("failed-read", "offline"))
+        failed = (each.resource for each in result.not_checked if each.why == "failed-read")
         self._unread = set(map(catalog.key, filter(None, failed)))
 
     def address(self, arn: str) -> str | None:

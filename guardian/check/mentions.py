@@ -1,0 +1,97 @@
+"""The judge of mentions. It needs no declaration, and says only where a mention is, never a value."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Sequence
+
+from guardian.check.change import Action, NotChecked, texts
+from guardian.check.configuration import Manner
+from guardian.check.departures import Departure
+from guardian.check.predictions import Predicted
+from guardian.check.result import CheckFinding, When
+from guardian.check.search import Mention, Search
+from guardian.check.steps import Steps
+from guardian.model.findings import LIST_CAP, Rule, Severity, Status
+from guardian.model.mentions import Identifiers
+from guardian.model.placeholders import is_placeholder
+from guardian.model.spelling import counted
+from guardian.model.times import iso
+
+_MOST_NAMED = 5
+
+
+def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding | NotChecked]:
+    """`told` is what the rules have found. A user that they name is not named again."""
+    key = steps.catalog.key
+    lasting = (each for each in told if each.when is When.ALWAYS and each.severity is not Severity.INFO)
+    named = {(key(each.resource), key(user)) for each in lasting for user in each.affected}
+    by_target: dict[Departure, list[Mention]] = {}
+    search = Search(steps.departures, steps.resources, steps.inventory.transitions, steps.catalog)
+    for each in search.mentions():
+        target = _name(each.target.old)
+        if each.manner is Manner.PRINCIPAL and not _is_locked_out(each):
+            continue
+        if each.is_certain and (key(target), key(_name(each.user))) not in named:
+            by_target.setdefault(each.target, []).append(each)
+        elif not each.is_certain and each.manner is not Manner.WATCHES:
+            gone = each.target.old.resource.address
+            reason = (
+                f"Only the deploy will tell whether `{each.attribute}` still names {gone}, which is deleted."
+            )
+            yield NotChecked(
+                address=each.user.resource.address, resource=target, why="unresolved", reason=reason
+            )
+    for departure, mentions in by_target.items():
+        yield _finding(departure.old, mentions)
+
+
+def _is_locked_out(mention: Mention) -> bool:
+    """A principal that is retired loses nothing. One that is renamed is refused."""
+    role, policy = mention.target.old, (mention.user.resource.after or {}).get(mention.attribute)
+    is_named = any(Identifiers([role.after.arn or ""]).found_in("\n".join(texts(policy))))
+    return role.resource.action is Action.REPLACE and not is_named
+
+
+def _name(each: Predicted) -> str:
+    arn = each.before.arn or each.after.arn
+    return arn if arn and not is_placeholder(arn) else each.resource.address
+
+
+def _paths(mention: Mention) -> list[tuple[str, ...]]:
+    step = _name(mention.user), _name(mention.target.old)
+    return [(_name(runner), *step) for runner in mention.runners] or [step]
+
+
+def _finding(target: Predicted, mentions: list[Mention]) -> CheckFinding:
+    uses = [each for each in mentions if each.manner is not Manner.WATCHES]
+    mentions, resource, name = uses or mentions, target.resource, _name(target)
+    users = list(dict.fromkeys(each.user.resource.address for each in mentions))
+    places = list(dict.fromkeys(f"`{each.attribute}` of {each.user.resource.address}" for each in mentions))
+    paths = dict.fromkeys(path for each in mentions for path in _paths(each))
+    affected = list(dict.fromkeys(user for path in paths for user in path[:-1]))
+    is_replaced = resource.action is Action.REPLACE
+    who = users[0] + f" and {counted(len(users) - 1, 'other')}" * (len(users) > 1)
+    where = ", ".join(places[:_MOST_NAMED]) + f" and {len(places) - _MOST_NAMED:,} more" * (
+        len(places) > _MOST_NAMED
+    )
+    return CheckFinding(
+        id=hashlib.blake2b(f"check mention {name}".encode(), digest_size=6).hexdigest(),
+        rule=Rule.DELETED_IN_USE,
+        severity=Severity.WARNING if uses else Severity.INFO,
+        status=Status.OPEN,
+        resource=name,
+        affected=tuple(affected[:LIST_CAP]),
+        affected_total=len(affected),
+        account=resource.near.account,
+        region=resource.near.region,
+        opened_at=iso(time.time()),
+        title=f"{resource.address} would be {'replaced' if is_replaced else 'deleted'}, "
+        f"and {who} would still name {'the old one' if is_replaced else 'it'}",
+        impact=f"It is named in {where}. "
+        + ("Whatever uses it from there will fail." if uses else "That will match nothing."),
+        fix=f"Refer to {resource.address} there, in place of a fixed value, so that it follows."
+        if is_replaced
+        else f"Change that in the same deploy or an earlier one, or keep {resource.address}.",
+        paths=tuple(paths)[:_MOST_NAMED],
+        address=resource.address,
+    )
