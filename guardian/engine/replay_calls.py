@@ -1,12 +1,8 @@
-"""Interprets calls that have been through a log tool, which may have respelled or dropped a parameter."""
+"""Interprets calls that have been through a log tool, which may have dropped a parameter."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
-
-import msgspec
-from msgspec.structs import replace
 
 from guardian.model.calls import Call
 from guardian.model.times import iso
@@ -20,27 +16,13 @@ def interpret(
     services: Services, calls: Iterable[Call], problems: list[str]
 ) -> Iterator[tuple[Call, Meaning]]:
     """Adds to `problems` each call that does not say what it changed."""
-    for call, meaning in services.interpret_all(_respelled(services, call) for call in calls):
+    for call, meaning in services.interpret_all(calls):
         if not (meaning.touched or call.error) and (name := _missing_name(services, call)):
             problems.append(
                 f"{call.service}:{call.name} at {iso(call.at)} (event {call.id}) cannot be judged, as its "
                 f"requestParameters have no usable {name}. Export the whole record."
             )
         yield call, meaning
-
-
-def _respelled(services: Services, call: Call) -> Call:
-    """`roleName` for `RoleName`, if more can then be made of it. CloudTrail has capitals for some of EC2."""
-    if call.is_state_event or not (call.request and all(key[:1].isupper() for key in call.request)):
-        return call
-    other = replace(call, request=_in_camel_case(call.request), response=_in_camel_case(call.response))
-    return max(call, other, key=lambda each: len(msgspec.json.encode(services.interpret(each, 0).facts)))
-
-
-def _in_camel_case(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key[:1].lower() + key[1:]: _in_camel_case(inner) for key, inner in value.items()}
-    return list(map(_in_camel_case, value)) if isinstance(value, list) else value
 
 
 def _missing_name(services: Services, call: Call) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from guardian.graph.reach import Graph
-from guardian.model.facts import Exists, Gone
+from guardian.model.facts import ACCESS, GRANT, Exists, Gone
 from guardian.model.findings import Finding, Pending, Rule, Severity
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.times import iso
@@ -73,14 +73,22 @@ def unjudged_delete(graph: Graph, key: str) -> UnjudgedDelete | None:
         return None
     facts = graph.facts(key)
     deletes = [f.at for f in facts if isinstance(f.says, Gone) and not (f.is_read or f.says.implied)]
-    if not deletes:
+    if not (losses := deletes or _policy_removals(graph, key)):
         return None
-    at = min(deletes)
+    at = min(losses)
     if any(f.at <= at and (f.is_read or (isinstance(f.says, Exists) and f.says.created)) for f in facts):
         return None
     arn = graph.arn(key)
     name = catalog.label(arn).removeprefix(f"{kind.name} ")
-    return UnjudgedDelete(iso(at), catalog.reported_as(arn), kind.name, name)
+    what = kind.name if deletes else f"policy of {kind.name}"
+    return UnjudgedDelete(iso(at), catalog.reported_as(arn), what, name)
+
+
+def _policy_removals(graph: Graph, key: str) -> list[float]:
+    """Nothing if the log shows a policy that stays, as after a swap."""
+    policies = [slot for name, slot in graph.timeline(key).slots.items() if name.startswith((GRANT, ACCESS))]
+    removals = [fact.at for slot in policies for fact in slot.emptied if not fact.is_read]
+    return [] if any(slot.current for slot in policies) else removals
 
 
 @lru_cache(maxsize=1024)
@@ -89,9 +97,8 @@ def _can_have_users(catalog: Catalog, kind: Kind) -> bool:
 
 
 def _is_harm_of_a_delete(finding: Finding) -> bool:
-    return (
-        finding.rule in (Rule.DELETED_IN_USE, Rule.REPLACED_IN_USE) and finding.severity is not Severity.INFO
-    )
+    rules = (Rule.DELETED_IN_USE, Rule.REPLACED_IN_USE, Rule.STRIPPED_IN_USE)
+    return finding.rule in rules and finding.severity is not Severity.INFO
 
 
 def account_of(key: str) -> str:

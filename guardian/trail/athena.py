@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -74,7 +75,7 @@ class AthenaRun:
             self._trail.unread.append(f"{self._trail.url(self._trail.prefix)} was not read in full: {error}")
         finally:
             self._clean_up(say)
-        self._tally.regions.update(*(table.regions for table in self.survey.tables))
+        self._tally.places.update(*(product(table.accounts, table.regions) for table in self.survey.tables))
         unloaded = msgspec.structs.replace(self._tally.trail(), files=files)
         return merge([unloaded, self._trail.read(list(dict.fromkeys(keys)))])
 

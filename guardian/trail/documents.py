@@ -1,5 +1,6 @@
 """Reads JSON of any length through a streaming parser. A wrapper gives up its records as they come."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,12 @@ import ijson
 from guardian.trail import limits
 from guardian.trail.columns import FIELDS, spelled
 from guardian.trail.exports import ABOUT_THE_QUERY
+from guardian.trail.logfile import read_sound_block
 from guardian.trail.records import BadRecord
 from guardian.trail.tally import Tally
 from guardian.trail.text import BLOCK
+
+_BETWEEN_RECORDS = re.compile(r',(?=\s*\{\s*"eventVersion")')
 
 
 @dataclass(slots=True)
@@ -48,7 +52,7 @@ class Documents:
         """Raises BadRecord at damage, once it has taken the records that came before."""
         for start in range(0, len(text), BLOCK):
             piece = text[start : start + BLOCK]
-            if fault := self._parse(piece) or self._make_room():
+            if fault := self._read_piece(piece) or self._make_room():
                 self._salvage()
                 raise BadRecord(fault)
             self._tally.searched(piece)
@@ -61,11 +65,32 @@ class Documents:
             self._salvage()
             raise BadRecord("it is not valid JSON, or is cut short") from None
 
+    def _read_piece(self, piece: str) -> str | None:
+        """A wrapper's whole records go the quick way, past the parser, which is ten times as slow."""
+        commas = [each.start() for each in _BETWEEN_RECORDS.finditer(piece)]
+        if len(commas) < 2:
+            return self._parse(piece)
+        first, last = commas[0], commas[-1]
+        if fault := self._parse(piece[:first]):
+            return fault
+        if self._is_in_large_list():
+            self._empty(self._open[-1], is_optional=False)
+            before = self._tally.recognized
+            if read_sound_block(f"[{piece[first + 1 : last].lstrip()}]", self._tally):
+                self._taken += self._tally.recognized - before
+                first = last
+        return self._parse(piece[first:])
+
+    def _is_in_large_list(self) -> bool:
+        if not self._open or any(each.is_record for each in self._open):
+            return False
+        return isinstance(self._open[-1].members, list) and self._is_large(self._open[-1])
+
     def _parse(self, piece: str) -> str | None:
         """What is wrong with it, if anything. The parser's own message would quote the text."""
         fault = None
         try:
-            self._parser.send(piece.encode())
+            self._parser.send(piece.encode() or b" ")  # No bytes at all would mean the end.
         except (ijson.JSONError, ValueError):
             fault = "it is not valid JSON"
         self._read += len(piece)

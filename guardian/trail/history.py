@@ -54,7 +54,8 @@ def read_history(
         turns = [turn for turn in turns if next(turn, False)]
         if progress:
             progress(sum(int(history.done * _STEPS) for history in histories), _STEPS * len(histories))
-    return merge([Trail(regions=frozenset(homes)), *(history.trail() for history in histories)])
+    searched = Trail(places=frozenset(("", home) for home in homes))
+    return merge([searched, *(history.trail() for history in histories)])
 
 
 class _Query:

@@ -1,4 +1,4 @@
-"""The quick way through sound records: it decodes five fields of a record, and the rest if wanted."""
+"""The quick way through sound records: it decodes six fields of a record, and the rest if wanted."""
 
 from datetime import datetime
 from itertools import compress
@@ -10,7 +10,15 @@ from msgspec import Meta, Raw, Struct
 
 from guardian.trail import limits
 from guardian.trail.exports import is_plain
-from guardian.trail.records import EARLIEST, SUMMARY_CATEGORIES, BadRecord, is_name, operation_of, service_of
+from guardian.trail.records import (
+    ACCOUNT,
+    EARLIEST,
+    SUMMARY_CATEGORIES,
+    BadRecord,
+    is_name,
+    operation_of,
+    service_of,
+)
 from guardian.trail.tally import Tally
 from guardian.trail.unpacking import GZIP_MAGIC, GZIP_WINDOW, Allowance
 
@@ -25,15 +33,12 @@ class _Head(Struct, rename="camel", gc=False):
     event_name: str
     event_category: str | None = None
     aws_region: str = ""
+    recipient_account_id: str = ""
 
 
-class _Recipient(Struct, rename="camel", gc=False):
-    recipient_account_id: Annotated[str, Meta(min_length=12)]
-
-
-_decode_recipient = msgspec.json.Decoder(_Recipient).decode
 _decode_logs = msgspec.json.Decoder(_Log).decode_lines
 _decode_lines = msgspec.json.Decoder(Raw).decode_lines
+_decode_list = msgspec.json.Decoder(list[Raw]).decode
 _decode_head = msgspec.json.Decoder(_Head).decode
 
 
@@ -55,9 +60,11 @@ def read_sound_log(data: bytes, tally: Tally, allowance: Allowance) -> bool:
 
 
 def read_sound_block(block: str, tally: Tally) -> bool:
-    """Takes whole records, or whole log files. False leaves them all."""
+    """Takes whole records, a list of them, or whole log files. False leaves them all."""
     try:
-        if block.startswith('{"Records"'):
+        if block.startswith("[{"):
+            records = _decode_list(block.encode())
+        elif block.startswith('{"Records"'):
             records = _in_logs(block.encode())
         elif len(block) <= limits.DECODED_AT_ONCE:
             records = _decode_lines(block.encode())
@@ -76,17 +83,18 @@ def _in_logs(data: bytes) -> list[Raw]:
 
 
 def _add(records: list[Raw], tally: Tally) -> bool:
-    if tally.accounts:
-        records = [each for each in records if _decode_recipient(each).recipient_account_id in tally.accounts]
-    if not records:
+    if not (heads := list(map(_decode_head, records))):
         return True
-    heads = list(map(_decode_head, records))
-    kinds = {(head.event_source, head.event_name, head.event_category, head.aws_region) for head in heads}
+    places = {(head.recipient_account_id, head.aws_region) for head in heads}
+    if tally.accounts and (others := {account for account, _ in places}.difference(tally.accounts)):
+        own = (head.recipient_account_id not in others for head in heads)
+        return all(map(ACCOUNT.fullmatch, others)) and _add(list(compress(records, own)), tally)
+    kinds = {(head.event_source, head.event_name, head.event_category) for head in heads}
     first, last = _span(heads)
     if (
         not EARLIEST <= first <= last <= tally.latest
         or max(map(len, records)) > limits.RECORD_SIZE
-        or not all(_is_call(source, name, category) for source, name, category, _ in kinds)
+        or not all(_is_call(*kind) for kind in kinds)
     ):
         return False
     if last < tally.since:
@@ -96,8 +104,7 @@ def _add(records: list[Raw], tally: Tally) -> bool:
         return _add(list(compress(records, recent)), tally)
 
     sources: dict[str, set[str]] = {}
-    for source, name, _, region in kinds:
-        tally.regions.add(region)
+    for source, name, _ in kinds:
         if tally.wants(service_of(source), operation_of(name)):
             sources.setdefault(name, set()).add(source)
     for head, record in zip(heads, records, strict=True):
@@ -106,6 +113,7 @@ def _add(records: list[Raw], tally: Tally) -> bool:
                 return False
             tally.keep(event)
     tally.count(len(heads), first, last)
+    tally.places |= places
     return True
 
 

@@ -20,7 +20,7 @@ PARAMETERS = ("requestParameters", "responseElements", "serviceEventDetails")
 SUMMARY_CATEGORIES = ("Insight", "Aggregated")
 
 API_VERSION = re.compile(r"\d{8}([vV]\d+)?$")
-_ACCOUNT = re.compile(r"[0-9]{12}")
+ACCOUNT = re.compile(r"[0-9]{12}")
 _NO_ERROR = frozenset({"success", "false", *map(str.lower, NULLS)})
 """Splunk's add-on for AWS gives every call that worked the `errorCode` "success". Others fill in `false`."""
 _LOST_CASE = re.compile(r"[a-z_]{3,}(name|arn|url|id|identifier|definition|count|deployment)")
@@ -59,7 +59,7 @@ def heading_of(event: object) -> Heading | None:
 def recipient_of(event: object) -> str | None:
     """The account that logged it."""
     record, envelope = _unwrap(event)
-    return next((each for each in _accounts(record or {}, envelope) if _ACCOUNT.fullmatch(str(each))), None)
+    return next((each for each in _accounts(record or {}, envelope) if ACCOUNT.fullmatch(str(each))), None)
 
 
 def is_name(value: object) -> bool:
@@ -187,7 +187,7 @@ def _from_record(record: dict[str, Any], envelope: dict[str, Any]) -> Call:
         at=at,
         service=service,
         name=name,
-        account=_matching("recipientAccountId", _ACCOUNT, *_accounts(record, envelope)),
+        account=_matching("recipientAccountId", ACCOUNT, *_accounts(record, envelope)),
         region=_matching("awsRegion", _REGION, record.get("awsRegion"), envelope.get("region")),
         id=text(record.get("eventID")) or _content_hash(record),
         actor=actor_of(record),
@@ -210,7 +210,7 @@ def _from_state_event(event: dict[str, Any]) -> Call:
         at=at,
         service=service,
         name=name,
-        account=_matching("account", _ACCOUNT, event.get("account")),
+        account=_matching("account", ACCOUNT, event.get("account")),
         region=_matching("region", _REGION, event.get("region")),
         id=text(event.get("id")) or _content_hash(event),
         request=event["detail"],

@@ -27,7 +27,7 @@ class Tally:
     def __init__(self, source: str, scope: Scope) -> None:
         self.source = source
         self.wanted, self.accounts, self._sink = scope.wanted, scope.accounts, scope.sink
-        self.regions: set[str] = set()
+        self.places: set[tuple[str, str]] = set()
         self._spellings = _by_lower_case(scope.wanted)
         self.since = -math.inf if scope.since is None else scope.since
         self.latest = time.time() + _CLOCK_SKEW
@@ -130,7 +130,7 @@ class Tally:
             files=0 if self._is_digest and not self._records else 1,
             first=self._first if self._records else None,
             last=self._last if self._records else None,
-            regions=frozenset(self.regions),
+            places=frozenset(self.places),
             problems=(*self._problems, *more, *closing),
         )
 
@@ -149,12 +149,13 @@ class Tally:
         self.recognized += 1
         if heading is None or heading.at < self.since:
             return
-        if self.accounts and recipient_of(event) not in (*self.accounts, None):
+        account = recipient_of(event)
+        if self.accounts and account not in (*self.accounts, None):
             return
         if heading.at > self.latest:
             raise BadRecord(f"it is dated {iso(heading.at)}, which is in the future")
         self.count(1, heading.at, heading.at)
-        self.regions.add(heading.region)
+        self.places.add((account or "", heading.region))
         if self.wants(heading.service, heading.name):
             self.keep(event)
 

@@ -58,8 +58,8 @@ class Trail(Struct, frozen=True, kw_only=True):
     files: int = 0
     first: float | None = None
     last: float | None = None
-    regions: frozenset[str] = frozenset()
-    """Where the records were logged."""
+    places: frozenset[tuple[str, str]] = frozenset()
+    """The accounts and regions that logged the records. Either is empty where a record does not say."""
     problems: tuple[str, ...] = ()
     """Sentences about bad input, each naming its place."""
     unread: tuple[str, ...] = ()
@@ -75,7 +75,7 @@ def merge(trails: Iterable[Trail]) -> Trail:
         files=sum(part.files for part in parts),
         first=min((part.first for part in parts if part.first is not None), default=None),
         last=max((part.last for part in parts if part.last is not None), default=None),
-        regions=frozenset(region for part in parts for region in part.regions),
+        places=frozenset(place for part in parts for place in part.places),
         problems=tuple(problem for part in parts for problem in part.problems),
         unread=tuple(gap for part in parts for gap in part.unread),
     )

@@ -6,6 +6,9 @@ import pytest
 
 from guardian.store.sqlite import SqliteStore
 from testkit.timeline import Timeline
+from tests.trail.samples import record
+
+POLICIES = "arn:aws:iam::aws:policy/"
 
 
 @pytest.fixture(params=["no record", "--db"])
@@ -65,6 +68,26 @@ def test_a_log_without_the_region_of_iam_says_so(replay):
     assert json.loads(replay(records, "--format", "json").out)["summary"]["missing_iam_regions"] == [
         "us-east-1"
     ]
+
+
+def test_one_account_s_records_from_that_region_do_not_stand_for_another_s(replay):
+    other = next(each for each in incident() if each["awsRegion"] != "us-east-1")
+    result = replay([*incident(), other | {"recipientAccountId": "444455556666", "eventID": "other"}])
+    assert result.out.startswith("The log has no record from us-east-1 for 444455556666, so")
+
+
+@pytest.mark.parametrize(
+    ("calls", "listed"),
+    [("Detach", ["policy of role"]), ("Attach Detach", []), ("Detach Delete", ["role"])],
+)
+def test_a_role_that_is_older_than_the_log_may_have_lost_its_last_policy(replay, calls, listed):
+    names = {"Attach": "AttachRolePolicy", "Detach": "DetachRolePolicy", "Delete": "DeleteRole"}
+    records = [
+        record(at, names[call], requestParameters={"roleName": "a", "policyArn": f"{POLICIES}{call}"})
+        for at, call in enumerate(calls.split())
+    ]
+    summary = json.loads(replay(records, "--format", "json").out)["summary"]
+    assert [each["kind"] for each in summary["unjudged"]] == listed
 
 
 def pascal(value):

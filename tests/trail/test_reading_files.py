@@ -241,3 +241,15 @@ def test_every_sample_case_is_read_without_a_problem():
     paths = list((Path(__file__).parents[1] / "cases").rglob("events.jsonl"))
     trail = read_paths([str(path) for path in paths], WANTED)
     assert (trail.records, trail.problems) == (sum(len(p.read_bytes().splitlines()) for p in paths), ())
+
+
+@pytest.mark.parametrize("indent", [None, 4])
+def test_a_large_download_gives_each_record_once_and_none_that_lies_inside_another(
+    tmp_path, monkeypatch, indent
+):
+    monkeypatch.setattr("guardian.trail.limits.DECODED_AT_ONCE", 1000)
+    monkeypatch.setattr("guardian.trail.documents.BLOCK", 5000)
+    forged = record(200, "GetRole", additionalEventData=[record(900 + number) for number in range(50)])
+    (tmp_path / "log").write_bytes(log([*MANY[:100], forged, *MANY[100:]], indent=indent)[:-1])
+    trail = read_paths([str(tmp_path / "log")], WANTED)
+    assert (sorted(ids(trail)), trail.records, len(trail.problems)) == (list(range(200)), 201, 1)

@@ -74,7 +74,7 @@ def replay(
     if not (trail.records or has_gaps):
         output.warn([f"The input holds no CloudTrail records{sources.limits}."])
     expects_iam = configured.services.get("iam", True) and not trail.unread
-    iam_regions = unjudged.missing_iam_regions(trail.regions) if expects_iam else []
+    iam_regions = unjudged.without_iam(trail.places if expects_iam else ())
     if form is Format.TABLE and (lines := unjudged.lines(outcome.unjudged, iam_regions)):
         output.say("\n".join(lines) + "\n")
     gaps = (
@@ -94,7 +94,7 @@ def replay(
         problems=problems,
         unread=trail.unread,
         unjudged=outcome.unjudged,
-        missing_iam_regions=iam_regions,
+        missing_iam_regions=list(iam_regions),
     )
     if trail.unread and not problems:
         raise typer.Exit(Unreadable.exit_status)
