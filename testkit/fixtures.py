@@ -2,11 +2,13 @@
 
 import pytest
 
-from testkit import emulator
+from testkit import emulator, shortcuts
 
 
 @pytest.fixture(scope="session")
 def moto_server():
+    shortcuts.in_botocore()
+    shortcuts.in_moto()
     server = emulator.Moto()
     yield server
     server.stop()

@@ -10,9 +10,9 @@ from contextlib import suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import botocore.session
 from botocore.config import Config
 
+from guardian.aws.sessions import new_session
 from guardian.gate.proxy.authority import Authority
 from guardian.gate.proxy.server import Proxy
 
@@ -235,4 +235,4 @@ def new_authority(directory):
 
 @cache
 def _session():
-    return botocore.session.Session()
+    return new_session()
