@@ -19,10 +19,13 @@ TRINO := .tools/trino/.installed-$(TRINO_VERSION)
 # Packages are installed without bytecode, which is then made only for what is used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test demo deploy lint e2e simulate bench lab athena pins specification
+.PHONY: install test test-slow demo deploy lint e2e simulate bench lab athena pins specification
 
 test: $(VENV)
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -m 'not e2e and not slow' -n auto --dist loadfile
+
+test-slow: $(VENV) $(MINISTACK)
+	$(BIN)/pytest -q -m slow -n auto --dist loadfile
 
 install: $(VENV) $(CDK) $(MINISTACK)
 

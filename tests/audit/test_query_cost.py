@@ -48,6 +48,7 @@ def crowded():
         yield store
 
 
+@pytest.mark.slow
 def test_every_combination_of_filters_on_100_000_findings(crowded):
     options = {
         "period": Period(START + 60 * 20_000, START + 60 * 80_000),
@@ -83,6 +84,7 @@ def test_a_page_of_a_long_history_reads_about_a_page():
         assert store.fetched <= 4 * PAGE
 
 
+@pytest.mark.slow
 def test_no_command_scans_the_table(guardian, shimmed, table, tmp_path):
     table.write(rows(20))
     for command in (

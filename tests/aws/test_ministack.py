@@ -8,6 +8,8 @@ from testkit.emulator import ACCOUNT, create_function, create_table
 from testkit.ministack import ministack
 from testkit.shim import Shim
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.e2e
 def test_the_shim_and_the_store_work_on_ministack():

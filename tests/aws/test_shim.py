@@ -13,6 +13,8 @@ from testkit.emulator import ACCOUNT, Emulator, create_function, create_role
 from testkit.shim import Shim, replies
 from testkit.shim.wire import Call
 
+pytestmark = pytest.mark.slow
+
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/any"
 GROUP = {"clusterName": "prod", "nodegroupName": "general"}
 

@@ -1,5 +1,9 @@
+import pytest
+
 from guardian.trail.files import read_paths
 from testkit.trails import baseline, write_logs
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_generated_logs_are_repeatable_and_both_readers_count_them_alike(tmp_path):

@@ -1,4 +1,8 @@
+import pytest
+
 from bench import check
+
+pytestmark = pytest.mark.slow
 
 
 def test_each_copy_of_the_repeated_plan_has_its_finding():

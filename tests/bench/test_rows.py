@@ -16,6 +16,8 @@ from testkit import trails
 from testkit.deploys import Function, delete_role
 from testkit.histories import grant
 
+pytestmark = pytest.mark.slow
+
 
 def test_replay_finds_what_was_planted_and_reports_the_damaged_file(tmp_path):
     figures = list(replay.usual(records=1000, runs=1, home=tmp_path))

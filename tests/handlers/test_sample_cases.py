@@ -14,7 +14,7 @@ WITH_READS = [case for case in CASES if case.folder.parent.name in ("faults", "m
 @pytest.mark.parametrize("case", WITH_READS, ids=str)
 def test_live_reads_confirm_the_findings_of_a_case_and_add_none(case, deploy):
     deployment = deploy()
-    deployment.runtime.store = SqliteStore()
+    deployment.runtime.store, deployment.runtime.aws.skips_the_queue = SqliteStore(), True
     deployment.reader = RecordedAccount(case.events, lambda: deployment.now)
     deployment.play(case.events)
     assert deployment.reader.unanswered == []
@@ -22,11 +22,21 @@ def test_live_reads_confirm_the_findings_of_a_case_and_add_none(case, deploy):
     case.check({alert["id"]: alert for alert in deployment.published()}.values(), was_read=True)
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case not in WITH_READS], ids=str)
-def test_a_case_gives_its_findings_and_alerts_on_those_alone(case, deploy, slack):
+@pytest.mark.parametrize(
+    ("case", "store"),
+    [
+        pytest.param(case, "dynamodb", marks=pytest.mark.slow)
+        if case.folder.parent.name == "core"
+        else (case, "sqlite")
+        for case in CASES
+        if case not in WITH_READS
+    ],
+    ids=str,
+)
+def test_a_case_gives_its_findings_and_alerts_on_those_alone(case, store, deploy, slack):
     deployment = deploy(slack.toml)
-    if case.folder.parent.name != "core":  # moto's DynamoDB takes seconds over each.
-        deployment.runtime.store = SqliteStore()
+    if store == "sqlite":
+        deployment.runtime.store, deployment.runtime.aws.skips_the_queue = SqliteStore(), True
     deployment.play(case.events)
     case.check(deployment.findings())
 

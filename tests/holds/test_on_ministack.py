@@ -23,6 +23,8 @@ from testkit.emulator import ACCOUNT, REGION, create_function, create_role
 from testkit.ministack import ministack
 from tests.holds.rig import ENFORCE, function, role
 
+pytestmark = pytest.mark.slow
+
 
 def document(*statements):
     return json.dumps({"Version": "2012-10-17", "Statement": list(statements)})

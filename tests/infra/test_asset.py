@@ -10,6 +10,8 @@ import pytest
 from guardian.model.errors import GuardianError
 from infra import asset
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 IMPORTS = """
 import importlib, sys

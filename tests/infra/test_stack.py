@@ -61,12 +61,14 @@ def run_app(folder, toml):
     )
 
 
+@pytest.mark.slow
 def test_the_app_synthesizes_with_no_credentials_region_or_settings(tmp_path):
     done = run_app(tmp_path, (ROOT / "guardian.toml").read_text())
     assert done.returncode == 0, done.stderr
     assert [path.name for path in tmp_path.glob("cdk.out/*.template.json")] == ["Guardian.template.json"]
 
 
+@pytest.mark.slow
 def test_the_app_names_a_wrong_setting(tmp_path):
     done = run_app(tmp_path, 'stack.role_path = "platform"')
     assert done.returncode == 2
@@ -91,6 +93,7 @@ def test_cdk_nag_stops_a_synth(tmp_path):
         app.synth()
 
 
+@pytest.mark.slow
 def test_cfn_lint_has_nothing_to_say():
     from cfnlint import api
 

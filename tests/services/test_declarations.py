@@ -105,6 +105,7 @@ _LEADS_TO = {
 
 
 @pytest.mark.parametrize("off", [service.name for service in SERVICES])
+@pytest.mark.slow
 def test_a_service_that_is_off_breaks_no_other(guardian, tmp_path, monkeypatch, every_case, off):
     path, expected = every_case
     (tmp_path / "guardian.toml").write_text(f"[services]\n{off} = false\n")

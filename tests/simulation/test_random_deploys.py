@@ -15,7 +15,9 @@ from tests.simulation.world import World
 SEEDS = range(300)
 
 
-@pytest.mark.parametrize("first", SEEDS[::30])
+@pytest.mark.parametrize(
+    "first", [0, 30, *(pytest.param(it, marks=pytest.mark.slow) for it in SEEDS[60::30])]
+)
 def test_every_lasting_harm_is_alerted_and_no_healthy_deploy_is(first):
     for seed in range(first, first + 30):
         if story := story_of(seed):

@@ -36,6 +36,7 @@ def read_capped(tmp_path):
 
 
 @pytest.mark.parametrize("filler", [b" ", b"\0", b"[]", b"{}\n", b'{"Records":[]}', b'{"version":['])
+@pytest.mark.slow
 def test_a_gzip_bomb_is_refused_and_what_came_before_is_kept(read_capped, filler):
     ten_gigabytes = gzip.compress(filler * (MB // len(filler))) * 10_000
     calls, problems = read_capped(
@@ -45,6 +46,7 @@ def test_a_gzip_bomb_is_refused_and_what_came_before_is_kept(read_capped, filler
     assert "so the rest was not read" in problems
 
 
+@pytest.mark.slow
 def test_a_gzip_bomb_of_sound_records_is_refused(read_capped):
     calls, problems = read_capped(gzip.compress(lines([record(padding=" " * 7000)]) * 200) * 2000)
     assert calls == ["id-0"]
