@@ -10,6 +10,7 @@ _OFFLINE = "Offline, so users and policies that the change does not show were no
 _UNDECLARED = "Only mentions of it were looked for. Guardian has no live reads for the users of its type."
 _UNNAMED = "Its values do not say which resource it is."
 _ASSUMED = "Only the deploy will tell what it is attached to. It is taken to stay where it is."
+_MAY_BE_LISTED = "Its role has a list of policies from a local. If that names this one, the two will fight."
 
 
 def judge(steps: Steps, *, is_offline: bool) -> Iterator[NotChecked]:
@@ -19,6 +20,10 @@ def judge(steps: Steps, *, is_offline: bool) -> Iterator[NotChecked]:
             yield NotChecked(address=each.resource.address, why="unresolved", reason=_UNNAMED)
         elif each.is_owner_assumed:
             yield NotChecked(address=each.resource.address, why="unresolved", reason=_ASSUMED)
+    listed = {slot for each in steps.inventory.transitions for slot in each.may_want}
+    for it in steps.inventory.transitions:
+        if it.resource.is_removed and not listed.isdisjoint(it.before.said):
+            yield NotChecked(address=it.resource.address, why="unresolved", reason=_MAY_BE_LISTED)
     undeclared = [each.old for each in steps.departures if each.is_shared and not each.old.declared]
     if is_offline and (undeclared or any(reads.targets(steps))):
         yield NotChecked(address=None, why="offline", reason=_OFFLINE)

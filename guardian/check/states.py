@@ -1,7 +1,7 @@
 """What each resource of a declared type says of the account, before and after the change."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from guardian.check.change import Action, ChangedResource
@@ -40,6 +40,8 @@ class Transition:
     """The tool waits for the end of an update's rollout."""
     wants: tuple[SlotKey, ...]
     """The slots that the code has it fill: an attachment's, or those of a role's `managed_policy_arns`."""
+    may_want: tuple[SlotKey, ...] = ()
+    """Those of a list that comes from a local, which may be null."""
 
 
 def transitions(resources: Sequence[Predicted], catalog: Catalog) -> list[Transition]:
@@ -47,9 +49,20 @@ def transitions(resources: Sequence[Predicted], catalog: Catalog) -> list[Transi
         catalog.key(arn) for each in resources if each.resource.is_removed for arn in each.before.owners
     }
     found = [_transition(each, each.declared, detached, catalog) for each in resources if each.declared]
-    return found + [
+    attached = {slot for each in found if each.declared.is_attachment for slot in each.before.said}
+    return [_doubted(each, attached) for each in found] + [
         _transition(each, UNDECLARED, detached, catalog) for each in _lost_targets(resources, found, catalog)
     ]
+
+
+def _doubted(each: Transition, attached: set[SlotKey]) -> Transition:
+    """A local that is null looks the same as one that lists just what the role's attachments give it."""
+    if each.declared.is_attachment or not each.wants or not attached.issuperset(each.wants):
+        return each
+    code, arn = each.resource.expressions, each.after.arns[0]
+    shown = {name: it for name, it in each.after.values.items() if name in code and not code[name].is_hidden}
+    is_shown = any(map(is_needed, each.declared.slots(arn, shown)))
+    return each if is_shown else replace(each, wants=(), may_want=each.wants)
 
 
 def _lost_targets(

@@ -100,6 +100,24 @@ def test_managed_policy_arns_wants_a_policy_only_if_the_code_sets_it(verdicts, w
     assert verdicts(plan) == [f"stripped-in-use warning always {ATTACHMENT}.a"] * is_wanted
 
 
+def test_a_local_that_may_be_null_is_left_open_if_attachments_explain_the_whole_list(check):
+    plan = in_use("a", "b", written={"managed_policy_arns": ["local.policies"]})
+    plan.keep(f"{ATTACHMENT}.b", attachment("app", "b")).delete(f"{ATTACHMENT}.a", attachment("app", "a"))
+    result = check(plan)
+    assert (result["status"], result["findings"]) == (0, [])
+    assert [(each["address"], each["why"]) for each in result["summary"]["not_checked"]] == [
+        (f"{ATTACHMENT}.a", "unresolved")
+    ]
+
+
+def test_nor_is_it_a_use_of_a_policy_that_goes_with_its_attachment(verdicts):
+    own = {"arn": arn("iam", "policy/own"), "name": "own"}
+    values = role("app", managed_policy_arns=[own["arn"], policy("b")])
+    plan = Plan().keep("aws_iam_role.app", values, written={"managed_policy_arns": ["local.policies"]})
+    plan.keep(f"{ATTACHMENT}.b", attachment("app", "b")).delete("aws_iam_policy.own", own)
+    assert verdicts(plan.delete(f"{ATTACHMENT}.a", {"role": "app", "policy_arn": own["arn"]})) == []
+
+
 @pytest.mark.parametrize(
     ("written", "advice"),
     [

@@ -15,6 +15,8 @@ _PLAIN: dict[str, bool | None] = dict.fromkeys(("", "~", "null", "Null", "NULL")
     spelling: value for word, value in _WORDS.items() for spelling in (word, word.title(), word.upper())
 }
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
+_FRACTION = re.compile(r"(0|[1-9][0-9]{0,5})\.([0-9]|[0-9]{1,3}[1-9])")
+"""One that prints as it was written: `swagger: 2.0`, but not the version `1.30`."""
 
 
 class Misplaced(yaml.MarkedYAMLError):
@@ -56,6 +58,8 @@ def load(text: str, budget: Budget) -> Any:
             found = [value(each, depth + 1) for each in takewhile(_is_inside, events)]
         else:
             found = _scalar(event)
+        if event.tag == "!GetAtt" and isinstance(found, str):
+            found = found.split(".", 1)  # SAM hashes this form into the logical id of a function's version.
         if (tag := event.tag or "").startswith("!") and (function := tag[1:]):
             found = {function if function in ("Ref", "Condition") else f"Fn::{function}": found}
         if event.anchor:
@@ -76,6 +80,8 @@ def _is_inside(event: Any) -> bool:
 def _scalar(event: Any) -> Any:
     if event.tag or event.style:
         return event.value
+    if _FRACTION.fullmatch(event.value):
+        return float(event.value)
     return int(event.value) if _WHOLE_NUMBER.fullmatch(event.value) else _PLAIN.get(event.value, event.value)
 
 

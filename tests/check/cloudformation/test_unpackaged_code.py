@@ -7,6 +7,7 @@ import pytest
 from boto3 import Session
 from samtranslator.parser.parser import Parser
 from samtranslator.translator.translator import Translator
+from samtranslator.yaml_helper import yaml_parse
 
 from testkit.stacks import function, template
 
@@ -59,3 +60,27 @@ def test_sam_publishes_no_version_for_a_new_role_but_does_for_more_memory(read):
 def test_a_plain_template_need_not_be_packaged_either(stacks, read):
     stacks.deploy("app", template(Orders=function(ROLES + "a", Code={"S3Bucket": "b", "S3Key": "k"})))
     assert read(template(Orders=function(ROLES + "a", Code="./src"))).actions == []
+
+
+SHORT_FORMS = """
+Transform: AWS::Serverless-2016-10-31
+Resources:
+  Jobs: {Type: AWS::SQS::Queue}
+  Api:
+    Type: AWS::Serverless::Api
+    Properties: {StageName: prod, DefinitionBody: {swagger: 2.0, paths: {}}}
+  Orders:
+    Type: AWS::Serverless::Function
+    Properties:
+      CodeUri: s3://artifacts/1
+      Runtime: python3.13
+      Handler: a.b
+      AutoPublishAlias: live
+      Environment: {Variables: {JOBS: !GetAtt Jobs.Arn}}
+"""
+
+
+def test_yaml_is_read_as_sam_reads_it_so_that_its_hashes_stay(stacks, read):
+    translator = Translator({}, Parser(), boto_session=Session(region_name=stacks.region))
+    stacks.deploy("app", translator.translate(yaml_parse(SHORT_FORMS), {}))
+    assert read(SHORT_FORMS).actions == []
