@@ -136,8 +136,13 @@ class Guardian(Construct):
         kinds = enabled(self._settings.services).catalog.kinds
         reads = [*access.reads(kinds, discover=True), access.checking_trails(), events.checking_rules()]
         statements = [*working(self.table), self._waking(), self._finding_the_stacks(), *reads]
-        if queues := [own_arn("sqs", region, DEAD_LETTER_QUEUE) for region in self._forwarding]:
-            statements.append(allow(["sqs:GetQueueAttributes", "sqs:GetQueueUrl"], *queues))
+        taking = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:ReceiveMessage"]
+        statements += [
+            allow(taking, self.dead_letters.queue_arn),
+            allow(["sqs:SendMessage"], self.queue.queue_arn),
+        ]
+        queues = [own_arn("sqs", region, DEAD_LETTER_QUEUE) for region in (self._home, *self._forwarding)]
+        statements.append(allow(["sqs:GetQueueAttributes", "sqs:GetQueueUrl"], *queues))
         function = functions.add(
             "sweep", "finds what events missed", statements, timeout=2 * sweep.SCHEDULE, memory=_SWEEP_MEMORY
         )

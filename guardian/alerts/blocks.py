@@ -29,7 +29,9 @@ _BUDGET = 8000
 """Characters for the findings told in full. Slack limits a message's size, but does not say to what."""
 
 
-def incident(findings: Sequence[Finding], total: int, *, is_digest: bool = False) -> Payload:
+def incident(
+    findings: Sequence[Finding], total: int, *, is_digest: bool = False, caveat: str = ""
+) -> Payload:
     """The message for a group. `total` is the group's size, of which `findings` may be only the worst."""
     ranked = wording.worst_first(findings)
     worst = ranked[0]
@@ -41,6 +43,7 @@ def incident(findings: Sequence[Finding], total: int, *, is_digest: bool = False
     may_hide_open = worst.status is Status.RESOLVED and total > len(ranked)
     header = title if may_hide_open else f"{_icon(worst)} {title}"
     blocks: list[Block] = [{"type": "header", "text": _plain(header, _HEADER)}]
+    blocks += [_section(caveat)] if caveat else []
     is_titled = total == 1 and not is_digest and len(_escape(title)) < _HEADER - 4
     shown = 0
     for finding in ranked[:_IN_FULL]:

@@ -3,7 +3,8 @@
     collect      read the outbox, and put each finding's alerts together
     mute         set aside what a silence matches, and the first digest while nobody could hear it
     deduplicate  leave out what the destination has just rejected
-    group        make messages: one for a deploy's findings, one for the first sweep's digest
+    take turns   put no cause's second finding before another's first
+    group        make messages: one for a deploy's findings, for a backlog, and for the first sweep's digest
     space out    hold back a deploy's further criticals, if it has just notified
     send         hand a message to the destination
     record       log the answer, and take what was sent out of the outbox
@@ -13,13 +14,16 @@ What is not recorded stays in the outbox, so a retry is only a later run, after 
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 from msgspec.structs import replace
 
-from guardian.alerts import stages
+from guardian.alerts import pages, stages
 from guardian.alerts.messages import SAMPLE_PREFIX, Answer, Destination, Down, Message, Undelivered, Unsent
 from guardian.alerts.recorder import Recorder
+from guardian.model.errors import AwsError
+from guardian.model.findings import Severity
 from guardian.model.times import DAY, HOUR, MINUTE, Clock
 from guardian.store import deliveries, outbox, silences, sweeps
 from guardian.store.deliveries import DestinationState
@@ -28,12 +32,13 @@ from guardian.store.outbox import Alert
 from guardian.store.silences import Silence
 from guardian.store.table import Store
 
-INCIDENT_WINDOW = 5 * MINUTE
-"""A finding joins its group's message if another joined it this recently."""
 FIRST_RETRY = 5
 LONGEST_RETRY = 5 * MINUTE
 LONGEST_RETRY_AFTER = HOUR
 _BUSY_RETRY = 10
+_RETRY_FOR_A_CRITICAL = 15
+_DIGEST_WAITS = 30 * MINUTE
+"""What a longer first sweep has found by then goes out as a digest of its own."""
 
 Send = Callable[[Destination, Message, float], Answer]
 
@@ -49,7 +54,8 @@ class Dispatcher:
         self._store, self._clock = store, clock
         state, token = stored or (DestinationState(), None)
         self._recorder = Recorder(store, name, state, token, clock)
-        self._first_judged: float | None = None
+        self._digest_due: float | None = None
+        self._caveat = ""
         # Both by finding: since when its alerts have been due, and how many of them are still unsent.
         self._due_since: dict[str, float] = {}
         self._alerts_left: Counter[str] = Counter()
@@ -65,7 +71,7 @@ class Dispatcher:
             waiting, active = self._collect(destination)
             audible, muted = stages.mute(waiting, active)
             fresh = stages.deduplicate(audible, self._clock())
-            grouped = stages.group(fresh, destination.pace)
+            grouped = stages.group(stages.take_turns(fresh), destination.pace, self._clock(), self._caveat)
             messages = list(stages.space_out(grouped, self._recorder.state.roused, destination.pace))
             due = self._schedule(audible, messages)
             self._recorder.muted(muted)
@@ -74,6 +80,10 @@ class Dispatcher:
             self._recorder.release()
         except LeaseLost:
             self.wake_at.append(self._clock() + _BUSY_RETRY)
+        except AwsError:  # The table failed a request. The next sender need not wait out the lease.
+            with suppress(AwsError, LeaseLost):
+                self._recorder.release()
+            raise
 
     def retire(self) -> None:
         """Drop the alerts of a destination that has left the settings.
@@ -97,10 +107,16 @@ class Dispatcher:
     def _must_wait(self, deadline: float) -> bool:
         """Is the time up, the destination in its backoff, or another sender at work on it?"""
         state, now = self._recorder.state, self._clock()
-        if max(state.leased_until, state.retry_at) <= now < deadline:
+        retry_at = state.retry_at
+        # A long outage has made the backoff long, and a new critical must not sit it out.
+        if state.failed_at is not None and now < retry_at:
+            new = outbox.waiting(self._store, self.name, since=state.failed_at)
+            if any(it.change == "opened" and it.finding.severity is Severity.CRITICAL for it in new):
+                retry_at = min(retry_at, state.failed_at + _RETRY_FOR_A_CRITICAL)
+        if max(state.leased_until, retry_at) <= now < deadline:
             return False
         self._due_since = {} if state.due_since is None else {"": state.due_since}
-        self.wake_at.append(state.retry_at if now < state.retry_at else now + _BUSY_RETRY)
+        self.wake_at.append(retry_at if now < retry_at else now + _BUSY_RETRY)
         return True
 
     def _collect(self, destination: Destination) -> tuple[list[Unsent], list[Silence]]:
@@ -117,11 +133,25 @@ class Dispatcher:
                 self._recorder.unmute(active)
         alerts = self._outbox()
         if any(map(stages.opens_preexisting, alerts.values())):
-            self._first_judged = sweeps.status(self._store).first_judged
-            if self._first_judged is None:  # The digest waits for the end of the first sweep.
-                alerts = {name: each for name, each in alerts.items() if not stages.opens_preexisting(each)}
+            alerts = self._without_unfinished_digest(alerts)
         waiting = self._with_logs(alerts)
         return waiting, in_force(any(map(stages.awaits_audience, waiting))) if waiting else []
+
+    def _without_unfinished_digest(
+        self, alerts: dict[str, tuple[Alert, ...]]
+    ) -> dict[str, tuple[Alert, ...]]:
+        swept, now = sweeps.status(self._store), self._clock()
+        self._digest_due = swept.first_judged
+        if swept.first_judged is not None:
+            return alerts
+        due = self._digest_due = (swept.last_started or now) + _DIGEST_WAITS
+        self._caveat = f"The sweep is still under way. {swept.how_far}"
+        is_long = swept.first_finished is None and now >= due
+        return {
+            name: each
+            for name, each in alerts.items()
+            if not stages.opens_preexisting(each) or (is_long and each[0].queued <= due)
+        }
 
     def _outbox(self) -> dict[str, tuple[Alert, ...]]:
         """Each finding's unsent alerts, oldest first."""
@@ -137,7 +167,7 @@ class Dispatcher:
     def _schedule(self, audible: Sequence[Unsent], messages: Sequence[Message]) -> deque[Message]:
         """The messages to send now. It also notes since when each finding is due, for the Overdue alarm."""
         for unsent in audible:
-            released = self._first_judged if stages.is_for_digest(unsent) else None
+            released = self._digest_due if stages.is_for_digest(unsent) else None
             self._due_since[unsent.finding.id] = max(min(a.queued for a in unsent.alerts), released or 0)
             self._alerts_left[unsent.finding.id] = len(unsent.alerts)
         now = self._clock()
@@ -161,20 +191,25 @@ class Dispatcher:
                 self._rest(tried)
                 return
             self._recorder.lease()
-            message = self._with_thread(due.popleft())
-            answer = send(destination, message, self._clock())
+            message = self._with_thread(due.popleft(), destination.pace.window)
+            page, is_news = pages.turn(message, self._clock()) if destination.pace.pages else (None, True)
+            answer = (
+                send(destination, replace(message, thread=page or message.thread), self._clock())
+                if is_news
+                else None
+            )
             if message.group and message.has_critical and not isinstance(answer, Undelivered):
                 self._note_roused(message.group, destination.pace.between_criticals)
-            self._record(message, answer, due)
-            tried += 1
+            self._record(message, answer or page, due)
+            tried += is_news
 
     def _note_roused(self, group: str, lasting: float) -> None:
         now = self._clock()
         roused = self._recorder.state.roused | {group: now}
         self._change_state(roused={name: at for name, at in roused.items() if now < at + lasting})
 
-    def _with_thread(self, message: Message) -> Message:
-        """Add the Slack message that this one continues, which this very run may have posted."""
+    def _with_thread(self, message: Message, window: float) -> Message:
+        """Add the Slack message or the page that this one continues, which this very run may have posted."""
         parts = tuple(Unsent(each.alerts, self._recorder.logs[each.finding.id]) for each in message.parts)
         thread = None
         if message.is_follow_up and parts[0].log.thread:
@@ -183,14 +218,14 @@ class Dispatcher:
             latest = deliveries.latest_thread(self._store, self.name, message.group)
             queued = min(each.alerts[0].queued for each in parts)
             # An edit notifies nobody, so a new finding is never added to a message that says "resolved".
-            if latest and queued <= latest.last_joined + INCIDENT_WINDOW and latest.has_open:
+            if latest and queued <= latest.last_joined + window and latest.has_open:
                 thread = latest
         return replace(message, parts=parts, thread=thread)
 
     def _record(self, message: Message, answer: Answer, due: deque[Message]) -> None:
         """Log the answer, and change what is still `due` in this run if the message was not taken."""
         if not isinstance(answer, Undelivered):
-            self._change_state(failures=0, error=None)
+            self._change_state(failures=0, retry_at=0, failed_at=None, error=None)
             self._recorder.sent(message.parts, answer)
             self._settle(message)
             self.sent += 1
@@ -218,7 +253,7 @@ class Dispatcher:
 
     def _back_off(self, retry_after: float) -> None:
         failures = self._recorder.state.failures
-        self._change_state(failures=failures + 1)
+        self._change_state(failures=failures + 1, failed_at=None if retry_after else self._clock())
         backoff = min(FIRST_RETRY * 2 ** min(failures, 10), LONGEST_RETRY)
         self._rest(max(backoff, min(retry_after, LONGEST_RETRY_AFTER)))
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from guardian.model.errors import AwsError
 from guardian.model.findings import Finding, Severity, Status
+from guardian.model.times import MINUTE
 from guardian.store.deliveries import Log, Thread
 from guardian.store.outbox import Alert, AlertKind
 
@@ -48,6 +49,8 @@ class Message(Struct, frozen=True, kw_only=True):
     send_at: float = 0
     """Until then, more findings of its group may join it."""
     is_digest: bool = False
+    caveat: str = ""
+    """How far the first sweep is, on a digest that could not wait for its end."""
     is_follow_up: bool = False
     """The destination has already been told of these findings."""
     thread: Thread | None = None
@@ -66,6 +69,10 @@ class Pace(Struct, frozen=True, kw_only=True):
     """Whether a destination's findings are grouped, and how fast it takes messages."""
 
     groups: bool = False
+    pages: bool = False
+    """A group is one page, and the destination hears only when that opens, gets worse or is resolved."""
+    window: float = 5 * MINUTE
+    """A finding joins its group's message or page if another joined it this recently."""
     takes_digest: bool = True
     quiet: float = 0
     """A group is sent once it has had no new finding for this many seconds."""

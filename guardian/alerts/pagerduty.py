@@ -1,4 +1,4 @@
-"""PagerDuty, on its Events API v2. A finding is one alert there: its id is the dedup key."""
+"""PagerDuty, on its Events API v2. A page is one alert there, and its first finding's id is the dedup key."""
 
 import re
 from http.client import HTTPException
@@ -9,7 +9,8 @@ from urllib.request import Request, urlopen
 from guardian.alerts import web, wording
 from guardian.alerts.console import links
 from guardian.alerts.messages import Destination, Down, Message, Pace, Rejected, Undelivered, error_code
-from guardian.model.findings import Finding
+from guardian.model.findings import Finding, Status
+from guardian.model.times import MINUTE
 from guardian.settings.alerts import PagerDuty
 from guardian.store.codec import encode
 
@@ -23,7 +24,8 @@ _THROTTLED_SECONDS = 30
 
 class PagerDutyDestination(Destination):
     # PagerDuty takes about 120 events a minute for each key. A digest there could never be resolved.
-    pace = Pace(burst=10, takes_digest=False)
+    # The window is for CloudFormation and for pipelines, whose deploys share one AWS session for ever.
+    pace = Pace(groups=True, pages=True, window=15 * MINUTE, burst=10, takes_digest=False)
 
     def __init__(self, settings: PagerDuty, secret: web.ReadSecret) -> None:
         self._settings, self._secret = settings, secret
@@ -32,12 +34,16 @@ class PagerDutyDestination(Destination):
         key = web.credential(self._secret, self._settings.secret)
         if not _KEY.fullmatch(key):
             raise Down(f"secret {self._settings.secret} does not hold an integration key of 32 characters")
-        (unsent,) = message.parts
-        common = {"routing_key": key, "dedup_key": unsent.finding.id}
+        page = message.thread
+        assert page, "the dispatcher gives a pager its page"
+        common = {"routing_key": key, "dedup_key": page.ts}
         # A `blocked` finding may be over when it opens. A resolve alone would leave no trace of it.
-        if not unsent.is_resolved or unsent.alerts[-1].change == "opened":
-            self._post(common | _trigger(unsent.finding))
-        if unsent.is_resolved:
+        alerts = (alert for unsent in message.parts for alert in unsent.alerts)
+        if news := {
+            a.finding.id: a.finding for a in alerts if a.finding.status is Status.OPEN or a.change == "opened"
+        }:
+            self._post(common | _trigger(wording.worst_first(news.values())[0], page.total))
+        if not page.open:
             self._post(common | {"event_action": "resolve"})
 
     def _post(self, event: dict[str, Any]) -> None:
@@ -65,20 +71,23 @@ class PagerDutyDestination(Destination):
         return Down(why, web.retry_after(error.headers.items()) or usual)
 
 
-def _trigger(finding: Finding) -> dict[str, Any]:
+def _trigger(finding: Finding, total: int) -> dict[str, Any]:
+    more = f" (and {total - 1:,} more)" if total > 1 else ""
     details = {
         "impact": wording.explanation(finding),
         "fix": finding.fix if len(finding.fix) <= _DETAIL else "",  # Half a command may do something else.
         "who": wording.byline(finding),
         "affected": "\n".join(finding.affected),
         "more": f"guardian show {finding.id}",
+        "others": "Later findings of the same deploy join this page, and keep it open: guardian findings",
     }
     return {
         "event_action": "trigger",
         "client": "Guardian",
         "links": [{"href": url, "text": label} for label, url in links(finding)],
         "payload": {
-            "summary": wording.headline(finding).encode()[:_SUMMARY].decode(errors="ignore"),
+            "summary": wording.headline(finding).encode()[: _SUMMARY - len(more)].decode(errors="ignore")
+            + more,
             "source": finding.resource,
             "severity": finding.severity,
             "timestamp": finding.opened_at,

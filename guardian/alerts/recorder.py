@@ -133,6 +133,5 @@ class Recorder:
         self.state = replace(self.state, leased_until=self._clock() + LEASE if keep_lease else 0)
         puts = [write for write in writes if isinstance(write, Row)]
         deletes = [write for write in writes if isinstance(write, Key)]
-        self.is_leased = False
         self._lease.commit(self.state, puts, deletes)
         self.is_leased = keep_lease

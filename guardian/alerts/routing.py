@@ -1,7 +1,7 @@
 """Which destinations hear of a finding.
 
 A finding is matched once for each workload that it affects, since one role can serve a sandbox's function and
-a production one. It is muted only if all of them match, and routed if any does.
+a production one. It is muted only if all of them match, and routed if any may.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,12 +20,13 @@ def destinations(alerts: Alerts, record: Record) -> tuple[str, ...]:
     if record.finding.severity is Severity.INFO or is_covered(record, alerts.exclude):
         return ()
     chosen = set(alerts.destinations) - {name for route in alerts.routes for name in route.to}
-    # With no destination that gets everything, nobody else would hear of a crowd's unnamed workloads.
-    enough = {True} if chosen else {True, None}
     for route in alerts.routes:
-        if _matches(route, record.finding, record.finding.resource, record.tags) or enough.intersection(
-            _for_each_workload(route, record)
-        ):
+        # A workload that the finding does not name, or whose tags are not known, may be the route's.
+        answers = (
+            _matches(route, record.finding, record.finding.resource, record.tags),
+            *_for_each_workload(route, record),
+        )
+        if any(answer is not False for answer in answers):
             chosen.update(route.to)
     return tuple(name for name in alerts.destinations if name in chosen)
 

@@ -71,7 +71,9 @@ class SlackDestination(Destination):
         if message.is_follow_up:
             payload = blocks.follow_up(message.parts)
         else:
-            payload = blocks.incident(message.findings, len(message.parts), is_digest=message.is_digest)
+            payload = blocks.incident(
+                message.findings, len(message.parts), is_digest=message.is_digest, caveat=message.caveat
+            )
         response = WebhookClient(url, **self._client_options).send_dict(payload | _AS_TEXT)
         if response.status_code != 200:
             raise _refusal(response.status_code, response.body, response.headers)
@@ -86,7 +88,7 @@ def _by_bot(client: WebClient, channel: str, message: Message, now: float) -> Th
         except _ThreadGone:
             pass
     total = len(message.parts)
-    payload = blocks.incident(message.findings, total, is_digest=message.is_digest)
+    payload = blocks.incident(message.findings, total, is_digest=message.is_digest, caveat=message.caveat)
     posted = _call(client.chat_postMessage, channel=channel, **payload, **_AS_TEXT)
     return Thread(
         id=thread_id(message.group, now, posted["ts"]),

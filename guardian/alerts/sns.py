@@ -49,7 +49,7 @@ class SnsDestination:
         return self._client(Arn.parse(self._topic_arn).region)
 
     def send(self, message: Message, now: float) -> None:
-        request = self._digest(message.findings) if message.is_digest else self._finding(message.parts[0])
+        request = self._digest(message) if message.is_digest else self._finding(message.parts[0])
         if self._email_text:
             request["MessageStructure"] = "json"
         try:
@@ -69,13 +69,13 @@ class SnsDestination:
         attributes = _attributes(finding, kind=kind, rule=finding.rule, change=unsent.change)
         return {"Subject": _subject(wording.headline(finding)), "Message": message, **attributes}
 
-    def _digest(self, findings: list[Finding]) -> dict[str, Any]:
-        ranked = wording.worst_first(findings)
+    def _digest(self, message: Message) -> dict[str, Any]:
+        ranked = wording.worst_first(message.findings)
         title = wording.digest_headline(len(ranked))
         lines = [f"{wording.headline(f)[:300]}\n  guardian show {f.id}" for f in ranked[:_LISTED]]
         if len(ranked) > _LISTED:
             lines.append(f"and {len(ranked) - _LISTED:,} more: guardian findings")
-        text = "\n\n".join([f"{title}\n{wording.tally(ranked)}", *lines])
+        text = "\n\n".join([f"{title}\n{wording.tally(ranked)}\n{message.caveat}".rstrip(), *lines])
         whole = report(ranked)
 
         def first(kept: int) -> Content:
@@ -84,6 +84,7 @@ class SnsDestination:
                 "note": "Cut to fit SNS. `guardian findings` lists them all.",
             }
             summary = whole["summary"] | (cut if kept < len(ranked) else {})
+            summary |= {"unfinished": message.caveat} if message.caveat else {}
             return {"findings": ranked[:kept], "summary": summary}, text
 
         attributes = _attributes(

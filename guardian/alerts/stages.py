@@ -3,20 +3,22 @@
 `Dispatcher.run` calls them in order.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
 from guardian.alerts.messages import Message, Pace, Unsent
 from guardian.alerts.routing import is_covered
 from guardian.model.findings import Rule, Status
-from guardian.model.times import HOUR, NEVER
+from guardian.model.times import HOUR, MINUTE, NEVER
 from guardian.settings.alerts import Match
 from guardian.store.outbox import Alert
 from guardian.store.silences import Silence
 
 RETRY_REJECTED = HOUR
+_BACKLOG_AFTER = MINUTE
 NO_AUDIENCE = Silence(
     id="no-audience",
     match=Match(),
@@ -54,14 +56,44 @@ def deduplicate(waiting: Iterable[Unsent], now: float) -> list[Unsent]:
     ]
 
 
-def group(waiting: Sequence[Unsent], pace: Pace) -> list[Message]:
+def take_turns(waiting: Iterable[Unsent]) -> list[Unsent]:
+    """Each principal's first finding comes before any one's second, and so for each one's AWS sessions."""
+
+    def by_turn(findings: Iterable[Unsent], cause: Callable[[Unsent], object]) -> list[Unsent]:
+        had: Counter[object] = Counter()
+
+        def turn(unsent: Unsent) -> int:
+            had[cause(unsent)] += 1
+            return had[cause(unsent)]
+
+        return sorted(findings, key=turn)
+
+    by_session = by_turn(waiting, lambda it: it.alerts[0].group)
+    return by_turn(by_session, lambda it: it.finding.actor and it.finding.actor.principal)
+
+
+def group(waiting: Sequence[Unsent], pace: Pace, now: float, caveat: str = "") -> list[Message]:
     """Make the messages: one for each deploy or for each change, as `pace` says, and then the digest."""
     others = [unsent for unsent in waiting if not (pace.takes_digest and is_for_digest(unsent))]
-    messages = list(_by_deploy(others, pace) if pace.groups else _by_change(others))
+    messages = _sum_up(list(_by_deploy(others, pace)), pace, now) if pace.groups else list(_by_change(others))
     if pace.takes_digest and (digest := tuple(filter(is_for_digest, waiting))):
-        messages.append(Message(parts=digest, is_digest=True))
+        messages.append(Message(parts=digest, is_digest=True, caveat=caveat))
     # `guardian alert-test` is waiting for its sample, so that goes ahead of a backlog.
     return sorted(messages, key=lambda message: not message.parts[0].is_sample)
+
+
+def _sum_up(messages: Sequence[Message], pace: Pace, now: float) -> list[Message]:
+    """New criticals go first. If more deploys are overdue than one burst takes, they become one message."""
+
+    def is_overdue(message: Message) -> bool:
+        queued = min(unsent.alerts[0].queued for unsent in message.parts)
+        return queued < now - _BACKLOG_AFTER and not (message.is_follow_up or message.parts[0].is_sample)
+
+    overdue = list(filter(is_overdue, messages))
+    if pace.burst and len(overdue) > pace.burst:
+        backlog = Message(parts=tuple(unsent for message in overdue for unsent in message.parts))
+        messages = [*filterfalse(is_overdue, messages), backlog]
+    return sorted(messages, key=lambda it: (it.is_follow_up, not it.has_critical))
 
 
 def space_out(messages: Iterable[Message], roused: Mapping[str, float], pace: Pace) -> Iterator[Message]:
@@ -128,7 +160,8 @@ def _by_deploy(waiting: Iterable[Unsent], pace: Pace) -> Iterator[Message]:
     follow_ups: dict[str | None, list[Unsent]] = defaultdict(list)
     for unsent in waiting:
         if unsent.log.believed_open:
-            follow_ups[unsent.log.thread].append(unsent)
+            # A finding that an earlier release paged has a page of its own, and no thread.
+            follow_ups[unsent.log.thread or (unsent.finding.id if pace.pages else None)].append(unsent)
         else:
             incidents[unsent.alerts[0].group or unsent.finding.id].append(unsent)
     for parts in incidents.values():

@@ -1,12 +1,12 @@
-"""Puts a run's due timers in order, so that a crowd of them delays no alert.
+"""Shares a run's time among the causes of its due timers, so that a crowd delays only its own alerts.
 
-When a lifecycle policy expires 10,000 images, the few that something runs must be judged first, and so must
-the role that is stripped a moment later. The rest are put away for one request each.
+The next turn goes to the principal that has had the least time, within it to the AWS session, and within that
+to the kind of resource. There, what has waited longest goes first, and so before any retry.
 """
 
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 
 from guardian.engine import confirmation, pruning
 from guardian.engine.engine import Engine
@@ -18,53 +18,56 @@ from guardian.store.timers import Timer
 
 _FEW = 25
 """So many timers take a few seconds in any order."""
-_SLOW_SECONDS = 2
-_USED, _WORKLOAD, _SLOW, _UNUSED = range(4)
-"""The order in which a backlog is judged."""
+_UNUSED = "unused"
+"""In place of the kind, for what nothing uses, such as most of 10,000 expired images. It goes last."""
+
+_Line = tuple[str, ...]
+"""A principal, a session and a kind."""
 
 
 class Backlog:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._slow: set[str] = set()
-
-    def note(self, timer: Timer, seconds: float) -> None:
-        """A resource that has had a long turn in this run goes behind those that have had none."""
-        if seconds > _SLOW_SECONDS:
-            self._slow.add(timer.key)
+        self._milliseconds: Counter[_Line] = Counter()
+        """The time that each line has had in this run, and each session and principal."""
 
     def in_order(self, due: Sequence[Timer], spent: set[str], until: float) -> Iterator[Timer]:
         """The timers to judge by `until`. The tokens of those that need no judgement are added to `spent`."""
-        if len(due) <= _FEW or not self._engine.is_deployed:
-            batches = [[timer] for timer in sorted(due, key=lambda timer: timer.key in self._slow)]
-            unused = []
-        else:
-            # The newest first: a timer that has just fallen due can still be on time.
-            ranked = sorted((self._rank(timer.key), -timer.due, timer) for timer in due)
-            batches = [[timer] for rank, _, timer in ranked if rank < _UNUSED]
-            unused = [timer for rank, _, timer in ranked if rank == _UNUSED]
-        rest = (self._put_away(unused[start : start + _FEW], spent) for start in range(0, len(unused), _FEW))
-        # The clock is read after the work, so that a round which began late still gets on.
-        for batch in chain(batches, rest):
-            for timer in batch:
+        clock = self._engine.clock
+        lines: dict[_Line, deque[Timer]] = defaultdict(deque)
+        for timer in due:
+            lines[self._line_of(timer, is_crowded=len(due) > _FEW)].append(timer)
+        while lines:
+            line = min(lines, key=lambda it: (self._standing(it), lines[it][0].due))
+            is_unused, began = _UNUSED in line, clock()
+            batch = [lines[line].popleft() for _ in range(min(len(lines[line]), _FEW if is_unused else 1))]
+            if not lines[line]:
+                del lines[line]
+            # The clock is read after the work, so that a round which began late still gets on.
+            for timer in self._put_away(batch, spent) if is_unused else batch:
                 yield timer
-                if self._engine.clock() >= until:
-                    return
-            if self._engine.clock() >= until:
+                if clock() >= until:
+                    break
+            self._milliseconds.update(dict.fromkeys(_shares(line), 1 + round(1000 * (clock() - began))))
+            if clock() >= until:
                 return
+
+    def _standing(self, line: _Line) -> tuple[int, ...]:
+        principal, session, kind = (self._milliseconds[each] for each in _shares(line))
+        return principal, session, _UNUSED in line, kind
 
     @cached_property
     def _used(self) -> set[str]:
         return set(resources.used(self._engine.store))
 
-    def _rank(self, key: str) -> int:
-        kind = self._engine.catalog.kind(key)
-        if key in self._slow:
-            return _SLOW
-        if kind.workload:
-            return _WORKLOAD
+    def _line_of(self, timer: Timer, *, is_crowded: bool) -> _Line:
+        if not self._engine.is_deployed:
+            return ()
+        kind = self._engine.catalog.kind(timer.key)
         # A role is listed with the workloads, since it may be one, so its users are not known here.
-        return _USED if kind.idle_after is not None or key in self._used else _UNUSED
+        is_unused = is_crowded and not kind.can_be_live and timer.key not in self._used
+        principal, _, session = timer.cause.partition("/")
+        return principal, session, _UNUSED if is_unused else kind.name
 
     def _put_away(self, batch: Sequence[Timer], spent: set[str]) -> list[Timer]:
         """Move in one commit the timers that nothing depends on. Returns the others."""
@@ -90,4 +93,8 @@ class Backlog:
             if each.episodes or is_followed or any(engine.followups(each.context)):
                 return None
         due = max(fact.received for fact in facts) + pruning.KEEP_UNUSED
-        return timers.row(key, due) if due > now and not faults else None
+        return timers.row(key, due, timer.cause) if due > now and not faults else None
+
+
+def _shares(line: _Line) -> list[_Line]:
+    return [line[:1], line[:2], line]

@@ -67,7 +67,7 @@ def commit(
     # The last evaluation names new findings from the first commit on, so that a crash cannot orphan one.
     interim = replace(before, findings=tuple(dict.fromkeys((*before.findings, *after.findings))))
     for batch in earlier:
-        timer = timers.row(key, context.now)
+        timer = timers.row(key, context.now, partition.timer.cause)
         also = [timer, resources.last_evaluation_row(key, interim)]
         if not batch.commit(engine, also, {timer.key: token}):
             done = done or list(_despite_news(engine, context, partition, batch, interim).revisions)
@@ -75,7 +75,7 @@ def commit(
         token, done = timer.token, [*done, *batch.revisions]
     last.puts += engine.followups(context)
     last.deletes += removals
-    timer = timers.row(key, due)
+    timer = timers.row(key, due, partition.timer.cause)
     puts, deletes = ([timer], []) if due < NEVER else ([], [timer.key])
     expect = {timer.key: token}
     if not (context.graph.facts(key) or after.reach or after.watches or after.findings or after.listed_under):
@@ -111,7 +111,7 @@ def _despite_news(
         if stored is None or decode(stored.body, Record) != record:
             return Committed()
         expect[stored.key] = stored.token
-    if not batch.commit(engine, [row, timers.row(key, context.now)], expect):
+    if not batch.commit(engine, [row, timers.row(key, context.now, partition.timer.cause)], expect):
         return Committed()
     return Committed(revisions=batch.revisions, guard=None if must_wait else {row.key: row.token})
 

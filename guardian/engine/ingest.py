@@ -21,12 +21,12 @@ def ingest(engine: Engine, calls: Iterable[Call]) -> set[str]:
 
 def append(engine: Engine, facts: Sequence[Fact], also: Iterable[Row] = ()) -> set[str]:
     """The caller must retry if this fails: facts may be stored that no timer points at."""
-    keys = {engine.catalog.key(fact.resource) for fact in facts}
+    sources = {engine.catalog.key(fact.resource): fact.source for fact in facts}
     engine.store.write([*(_fact_row(engine, fact) for fact in facts), *also])
     # Timers go last. A judge that saw this timer's token is then sure to have seen the facts.
     now = engine.clock()
-    engine.store.write([timers.row(key, now) for key in keys])
-    return keys
+    engine.store.write([timers.row(key, now, timers.cause_of(by)) for key, by in sources.items()])
+    return set(sources)
 
 
 def _fact_row(engine: Engine, fact: Fact) -> Row:

@@ -26,7 +26,7 @@ from guardian.model.decisions import log_decision
 from guardian.model.facts import Fact
 from guardian.model.times import HOUR, MINUTE, NEVER, iso
 from guardian.rules.episode import Episode, RuleContext
-from guardian.store import findings, resources, timers
+from guardian.store import findings, resources, sweeps, timers
 from guardian.store.findings import Record
 from guardian.store.leases import LeaseLost
 from guardian.store.resources import LastEvaluation, Partition
@@ -106,7 +106,10 @@ class _Turn:
         """Call it before any step that can be slow. Many judgements have none."""
         engine, timer = self._engine, self.partition.timer
         if engine.is_deployed and timer.due <= engine.clock():
-            if (claimed := timers.JUDGEMENTS.move(engine.store, timer, engine.clock() + CLAIM)) is None:
+            claimed = timers.JUDGEMENTS.move(
+                engine.store, timer._replace(is_claimed=True), engine.clock() + CLAIM
+            )
+            if claimed is None:
                 raise LeaseLost  # Another worker has claimed it, or news has replaced it, since it was read.
             self.partition = replace(self.partition, timer=claimed)
 
@@ -122,7 +125,7 @@ class _Turn:
 
     def _keep(self, key: str, news: Sequence[Fact]) -> None:
         timer = self.partition.timer
-        if renewed := store_news(self._engine, key, news, timer if key == timer.key else None):
+        if renewed := store_news(self._engine, key, news, timer if key == timer.key else None, timer.cause):
             self.partition = replace(self.partition, timer=renewed)
         self.partition.known.add(key, news)
 
@@ -171,9 +174,10 @@ def _conclude(
     decided = verdict.decide(
         engine, scope.narrow(context), snapshot.pairs, snapshot.records, verifier, scope.undecided
     )
-    linking = neighbours.link(
-        engine, context, partition.last_evaluation, (key for each in episodes for key in each.watches)
-    )
+    watches = (key for each in episodes for key in each.watches)
+    linking = neighbours.link(engine, context, partition.last_evaluation, watches, partition.timer.cause)
+    if engine.is_deployed and partition.timer.cause and not partition.has_users and users.has_lost(context):
+        sweeps.ask_for_users(engine.store, context.key, context.now)
     restorable = pruning.last_restorable(context, snapshot.episodes, partition.last_evaluation.restorable)
     stale, prune_at = pruning.superseded(engine, context, snapshot.episodes, scope, restorable)
     if stale and linking.has_woken:

@@ -31,7 +31,9 @@ class Linking:
     has_woken: bool
 
 
-def link(engine: Engine, context: RuleContext, before: LastEvaluation, watches: Iterable[str]) -> Linking:
+def link(
+    engine: Engine, context: RuleContext, before: LastEvaluation, watches: Iterable[str], cause: str = ""
+) -> Linking:
     """Add references and wake neighbours now, which is harmless to repeat. The caller commits the rest."""
     graph, key, store = context.graph, context.key, engine.store
     reach = graph.reach(key)
@@ -68,7 +70,9 @@ def link(engine: Engine, context: RuleContext, before: LastEvaluation, watches: 
         listed_under=listing(context, has_users=False),
     )
     woken = {target for target in (*digests, *dropped) if before.reach.get(target) != digests.get(target)}
-    news = [resources.news_row(t) for t in woken if engine.is_deployed and _suffers_from(context, t)]
+    # A harm keeps the cause that it has, or a thousand new users of a stripped role would delay its alert.
+    harmful = {t: _own_cause(graph, t) for t in woken if engine.is_deployed and _suffers_from(context, t)}
+    news = list(map(resources.news_row, harmful))
     if last_evaluation.links != before.links:
         woken.update(graph.users(key))
     if last_evaluation.facts != before.facts:
@@ -76,7 +80,7 @@ def link(engine: Engine, context: RuleContext, before: LastEvaluation, watches: 
     if added or news:
         store.write([*added, *news])
     if woken := woken - {key}:
-        store.write([timers.row(other, context.now) for other in woken])
+        store.write([timers.row(other, context.now, harmful.get(other, cause)) for other in woken])
     return Linking(last_evaluation, removals, [*newly_used, *newly_watched], has_woken=bool(woken))
 
 
@@ -86,9 +90,14 @@ def recheck(engine: Engine, context: RuleContext, linking: Linking) -> bool:
     fresh = engine.graph()
     if changed := [key for key in linking.added if fresh.facts(key) != context.graph.facts(key)]:
         engine.store.write(map(resources.news_row, changed))
-        engine.store.write([timers.row(key, context.now) for key in changed])
+        engine.store.write([timers.row(key, context.now, _own_cause(fresh, key)) for key in changed])
     has_more_to_remove = _TO_REMOVE in linking.last_evaluation.reach.values()
     return bool(changed) or has_more_to_remove
+
+
+def _own_cause(graph: Graph, key: str) -> str:
+    last = max((fact for fact in graph.facts(key) if not fact.is_read), key=lambda it: it.at, default=None)
+    return timers.cause_of(last.source) if last else ""
 
 
 def _suffers_from(context: RuleContext, target: str) -> bool:

@@ -187,7 +187,9 @@ def _repeats(says: Statement, last: Fact | None) -> bool:
     return isinstance(known, Seen) and replace(says, since=known.since, rebinds=known.rebinds) == known
 
 
-def store_news(engine: Engine, key: str, news: Sequence[Fact], held: Timer | None = None) -> Timer | None:
+def store_news(
+    engine: Engine, key: str, news: Sequence[Fact], held: Timer | None = None, cause: str = ""
+) -> Timer | None:
     """Store what a read showed, and make the resource due. Its own judge gives the timer that it holds, and
     gets it back unless other news has replaced it."""
     # Nobody retries a read, and the next would find no news. So facts and their timer go in together,
@@ -196,10 +198,10 @@ def store_news(engine: Engine, key: str, news: Sequence[Fact], held: Timer | Non
     size = COMMIT_LIMIT - 1
     for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
         if held and engine.store.commit(
-            [*batch, new := timers.row(key, held.due)], expect={new.key: held.token}
+            [*batch, new := timers.JUDGEMENTS.row_of(held)], expect={new.key: held.token}
         ):
             held = Timer.of(new)
         else:
             held = None
-            engine.store.commit([*batch, timers.row(key, engine.clock())], expect={})
+            engine.store.commit([*batch, timers.row(key, engine.clock(), cause)], expect={})
     return held

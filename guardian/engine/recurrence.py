@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from guardian.engine import wording
 from guardian.model.findings import LIST_CAP, Severity, Status
-from guardian.model.times import NEVER, epoch
+from guardian.model.times import NEVER, epoch, iso
 from guardian.rules.episode import Episode, RuleContext, Standing
 from guardian.store.findings import Record
 
@@ -29,7 +29,7 @@ def outgrown_at(context: RuleContext, episode: Episode, closed: Record) -> float
     return context.now if severity.rank > was.severity.rank else NEVER
 
 
-def successor(closed: Record) -> Record:
+def successor(closed: Record, now: float) -> Record:
     """A record that nobody has been told of, to judge the episode with afresh."""
     finding = replace(
         closed.finding,
@@ -39,4 +39,4 @@ def successor(closed: Record) -> Record:
         confirmed=False,
         preexisting=False,
     )
-    return replace(closed, finding=finding, revision=0, told=(), closed_by=None)
+    return replace(closed, finding=finding, revision=0, told=(), closed_by=None, took_over_at=iso(now))

@@ -61,10 +61,9 @@ class Suspects:
 
     @cached_property
     def _record(self) -> Store | None:
-        install = install_from(self._aws, self._home)
-        return install and open_table(
-            self._aws.client("dynamodb", install.home_region), install.table, writable=False
-        )
+        if (install := install_from(self._aws, self._home)) is None:
+            return None
+        return open_table(self._aws.client("dynamodb", install.home_region), install.table, writable=False)
 
 
 def _words(arn: str) -> set[str]:

@@ -69,6 +69,12 @@ def have_faults_changed(before: RuleContext, after: RuleContext) -> bool:
     return _faults(before) != _faults(after)
 
 
+def has_lost(context: RuleContext) -> bool:
+    """Has it a fault other than its date of birth?"""
+    births = {each.start for each in context.timeline.incarnations}
+    return any(each.start not in births for spans in _faults(context).values() for each in spans)
+
+
 def _faults(context: RuleContext) -> _Faults:
     spans = {rule: [Span(it.start, it.end) for it in spec.faults(context)] for rule, spec in SPECS.items()}
     return {rule: found for rule, found in spans.items() if found}

@@ -113,7 +113,9 @@ class _Decision:
         if (due := recurrence.outgrown_at(self.context, episode, record)) > now:
             self._wait(episode, due)
             self._look_again(min(due, episode.next_change(now)))
-        elif (successor := self.judged(episode, recurrence.successor(record))) and successor.is_open_harm:
+        elif (
+            successor := self.judged(episode, recurrence.successor(record, now))
+        ) and successor.is_open_harm:
             return [(record, replace(record, end=now, successor=successor.finding.id)), (None, successor)]
         if not episode.is_over(now):
             return [(record, replace(record, end=None))]
@@ -205,6 +207,7 @@ class _Decision:
         is_confirmed = bool(proof) or bool(record and record.finding.confirmed and not unknown)
         finding = replace(
             finding,
+            opened_at=max(finding.opened_at, record.took_over_at if record else ""),
             confirmed=is_confirmed,
             unknown=None if is_confirmed else unknown or (record.finding.unknown if record else None),
             preexisting=record.finding.preexisting if record else self._is_preexisting(episode),
@@ -270,7 +273,7 @@ def _with_earlier_start(after: Record, before: Record) -> Record:
     earlier = before.finding
     finding = replace(after.finding, evidence_total=max(after.finding.evidence_total, earlier.evidence_total))
     if before.start < after.start:
-        finding = replace(finding, opened_at=earlier.opened_at, actor=earlier.actor)
+        finding = replace(finding, opened_at=max(earlier.opened_at, before.took_over_at), actor=earlier.actor)
     return replace(after, finding=finding, start=min(before.start, after.start))
 
 

@@ -30,11 +30,13 @@ def run(runtime: Runtime, event: dict[str, Any]) -> dict[str, Any]:
     return {"batchItemFailures": [{"itemIdentifier": message_id} for message_id in failed]}
 
 
-def _store(runtime: Runtime, records: Sequence[dict[str, Any]]) -> tuple[set[str], list[str]]:
+def _store(
+    runtime: Runtime, records: Sequence[dict[str, Any]], *, is_retry: bool = False
+) -> tuple[set[str], list[str]]:
     """The keys that are now due, and the ids of the messages that failed.
 
     A deploy's events share their resources' timers, so they are stored together. If that fails, each is
-    stored alone, so that a poison event holds up no other.
+    stored alone, so that a poison event holds up no other. SQS would take three minutes to try again.
     """
     engine = runtime.engine()
     try:
@@ -42,11 +44,11 @@ def _store(runtime: Runtime, records: Sequence[dict[str, Any]]) -> tuple[set[str
         # A default bus can be opened to other accounts, whose resources we could never read.
         return ingest(engine, [call for call in calls if call.account == runtime.place.account]), []
     except Exception as error:
-        if len(records) == 1:
+        if is_retry:
             logger.error("An event was not stored", message_id=records[0]["messageId"], error=loggable(error))
             return set(), [records[0]["messageId"]]
         logger.warning("A batch is stored one event at a time", error=loggable(error))
-    alone = [_store(runtime, [record]) for record in records]
+    alone = [_store(runtime, [record], is_retry=True) for record in records]
     return {key for due, _ in alone for key in due}, [each for _, failed in alone for each in failed]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -44,13 +45,15 @@ def wake_again(runtime: Runtime, event: Mapping[str, Any], at: float) -> None:
     if at > now + SCHEDULE or hops > MOST_HOPS:
         return
     at = max(at, now + INDEX_LAG)
-    # Every batch of events starts a chain of wakes. This row merges them into one.
-    pending = runtime.store.get(_NEXT)
-    if pending and now < float(pending.body) <= at:
-        return
-    claim = Row(_NEXT, repr(at), new_token())
-    if runtime.store.commit([claim], expect={_NEXT: pending.token if pending else None}):
-        wake(runtime, at - now, hops)
+    # Every batch of events starts a chain of wakes. This row merges them into one, if the table answers.
+    with suppress(AwsError):
+        pending = runtime.store.get(_NEXT)
+        if pending and now < float(pending.body) <= at:
+            return
+        claim = Row(_NEXT, repr(at), new_token())
+        if not runtime.store.commit([claim], expect={_NEXT: pending.token if pending else None}):
+            return
+    wake(runtime, at - now, hops)
 
 
 def wakes_in(event: Mapping[str, Any]) -> Iterator[Wake]:

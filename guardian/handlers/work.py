@@ -9,12 +9,14 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from guardian.alerts import destinations, routing
 from guardian.alerts.sender import DeliveryResult, Occasion, deliver
 from guardian.aws import Pacer
+from guardian.aws.sparing import Sparing
 from guardian.engine.schedule import Progress, judge_due
 from guardian.handlers import holds, metrics
 from guardian.handlers.runtime import Runtime, deployed, loggable, logger
 from guardian.handlers.waking import wake_again, wakes_in
 from guardian.holds.triggers import followups
 from guardian.model.arns import Arn, is_arn
+from guardian.model.errors import AwsError
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE, NEVER
 from guardian.ops import unjudged
@@ -22,6 +24,7 @@ from guardian.ops import unjudged
 # With the controller's turn, they end before the next scheduled run. The timeout allows for each to overrun.
 JUDGING = 30
 SENDING = 15
+_KILLED = "its run was killed, by Lambda's timeout or for lack of memory"
 
 
 class Faults(Exception):
@@ -40,11 +43,24 @@ def _reader() -> Aws:
 
 
 def run(runtime: Runtime, event: dict[str, Any], reader: Aws | None) -> None:
+    try:
+        _work(runtime, event, reader and Sparing(reader))
+    except AwsError:  # The table failed a request, and what is due must not wait a minute for that.
+        wake_again(runtime, event, runtime.clock())
+        raise
+
+
+def _work(runtime: Runtime, event: dict[str, Any], reader: Aws | None) -> None:
     route = partial(routing.destinations, runtime.settings.alerts)
     engine = runtime.engine(aws=reader, route=route, followups=followups(runtime.settings))
     occasion: Occasion | None = "unknown"
     try:
-        progress = judge_due(engine, until=runtime.clock() + JUDGING, send=partial(_send, runtime, "queued"))
+        progress = judge_due(
+            engine,
+            until=runtime.clock() + JUDGING,
+            send=partial(_send, runtime, "queued"),
+            on_killed=lambda key: unjudged.note(runtime.store, {key: _KILLED}, runtime.clock()),
+        )
         kept = holds.reconcile(runtime, engine)
         occasion = "queued" if progress.revisions or kept.reconciled else _occasion_of(event)
     finally:  # What has been judged is sent, whatever became of the rest.

@@ -86,7 +86,7 @@ class Blindness:
 
         A queue that cannot be read raises, which sets off the function's alarm. It must not pass for empty.
         """
-        failed = [region for region in regions if _dead_letters(aws, region).status == "failed"]
+        failed = [region for region in regions if has_dead_letters(aws, region)]
         fault = BlindSpot(
             f"Events from {', '.join(failed)} could not be forwarded to Guardian",
             "They are kept as dead letters for 14 days, and are not judged until they are sent again.",
@@ -231,14 +231,13 @@ def _regions_of(checks: list[Check]) -> str:
     return ", ".join(str(each.region) for each in checks)
 
 
-def _dead_letters(aws: Aws, region: str) -> Diagnosis:
+def has_dead_letters(aws: Aws, region: str) -> bool:
     depth = "ApproximateNumberOfMessages"
     try:
         url = aws.call("sqs", region, "GetQueueUrl", QueueName=DEAD_LETTER_QUEUE)["QueueUrl"]
         reply = aws.call("sqs", region, "GetQueueAttributes", QueueUrl=url, AttributeNames=[depth])
     except AwsError as error:
         if is_missing(error):
-            return Diagnosis("ok", "That region's stack is deployed after this one.")
+            return False  # A forwarding region's stack is deployed after this one.
         raise
-    count = int(reply["Attributes"][depth])
-    return Diagnosis("failed" if count else "ok", f"It has {count:,} dead letters.")
+    return int(reply["Attributes"][depth]) > 0

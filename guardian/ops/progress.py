@@ -32,7 +32,9 @@ def last_sweep(store: Store, settings: Settings, now: float) -> Diagnosis:
     if status.under_way and now - status.last_started > max(every, 6 * HOUR):
         return Diagnosis("failed", f"The sweep that began {began} ago has not finished.", _SEE_THE_LOG)
     if status.last_finished is None:
-        return Diagnosis("warning", f"The first sweep began {began} ago.", "Wait for it to finish.")
+        return Diagnosis(
+            "warning", f"The first sweep began {began} ago. {status.how_far}", "Wait for it to finish."
+        )
     ended = spoken(now - status.last_finished)
     detail = f"The last sweep read {status.resources:,} resources, and ended {ended} ago."
     if not status.under_way and now > max(status.last_started + every, status.last_finished) + _OVERDUE:

@@ -5,7 +5,7 @@ SQS's own redrive cannot do this: it does not move messages that EventBridge put
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -60,11 +60,22 @@ def redrive_all(aws: Aws, install: Install, *, force: bool = False) -> list[Redr
     return results
 
 
-def _empty(aws: Aws, install: Install, result: Redriven, force: bool) -> None:
+def recover(aws: Aws, install: Install, may_go_on: Callable[[], bool]) -> int:
+    """What `redrive_all` does in the home region, a batch at a time. Returns how many it moved."""
+    result = Redriven(region=install.home_region, queue_url=install.dead_letter_queue_url)
+    _empty(aws, install, result, False, may_go_on)
+    return result.moved
+
+
+def _empty(
+    aws: Aws, install: Install, result: Redriven, force: bool, may_go_on: Callable[[], bool] = lambda: True
+) -> None:
     region, queue_url, run = result.region, result.queue_url, uuid.uuid4().hex
     kept: dict[str, Message] = {}
     try:
         for messages in _receive(aws, region, queue_url, kept):
+            if not may_go_on():
+                break
             reasons = {each["MessageId"]: _why_to_leave(each, run, force) for each in messages}
             for batch in _batches([each for each in messages if not reasons[each["MessageId"]]]):
                 refused = _send(aws, install, batch, run)

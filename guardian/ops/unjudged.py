@@ -1,4 +1,4 @@
-"""The resources whose judgement keeps raising. The work function notes them, and the sweep's alerts."""
+"""The resources whose judgement keeps raising or being killed. `work` notes them, and `sweep` alerts."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""What the sender remembers: of each finding, of each destination, and of each Slack message."""
+"""What the sender remembers: of each finding, of each destination, and of each Slack message or page."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from guardian.model.findings import Finding, Status
+from guardian.model.findings import Finding, Severity, Status
 from guardian.store.codec import decode, encode
 from guardian.store.findings import KEEP_RESOLVED, partition
 from guardian.store.outbox import Alert, AlertKind
@@ -46,6 +46,8 @@ class DestinationState(Struct, frozen=True, kw_only=True):
     leased_until: float = 0
     retry_at: float = 0
     failures: int = 0
+    failed_at: float | None = None
+    """When the last try failed, unless the destination said how long to wait."""
     error: str | None = None
     """Why the last try failed."""
     due_since: float | None = None
@@ -64,19 +66,23 @@ class Muted(Struct, frozen=True):
 
 
 class Thread(Struct, frozen=True, kw_only=True):
-    """A Slack message that can be edited, with what it takes to draw it again."""
+    """A Slack message that can be edited, with what it takes to draw it again, or a page."""
 
     id: str
-    channel: str
+    channel: str = ""
     ts: str
-    findings: tuple[Finding, ...]
+    """How the destination knows it: Slack's timestamp, or PagerDuty's dedup key."""
+    findings: tuple[Finding, ...] = ()
     total: int
-    is_digest: bool
+    is_digest: bool = False
     last_joined: float
+    open: tuple[str, ...] = ()
+    severity: Severity = Severity.INFO
+    """For a page: the ids of its open findings, and the worst that any has been."""
 
     @property
     def has_open(self) -> bool:
-        return any(finding.status is Status.OPEN for finding in self.findings)
+        return bool(self.open) or any(finding.status is Status.OPEN for finding in self.findings)
 
 
 def deliveries(store: Store, finding_id: str) -> list[Delivery]:

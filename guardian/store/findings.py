@@ -34,6 +34,8 @@ class Record(Struct, frozen=True, kw_only=True):
     """Who ran `guardian resolve`. The finding then stays resolved."""
     successor: str | None = None
     """The id of the finding that took over its episode, when the harm grew after `guardian resolve`."""
+    took_over_at: str = ""
+    """For a successor: its episode began earlier, but the finding opens only when the harm grew."""
 
     @property
     def is_open_harm(self) -> bool:

@@ -34,9 +34,9 @@ def row_of(alert: Alert) -> Row:
     return Row(alert.key, encode(alert), indexed={"list": Key("outbox", sortable(alert.queued))})
 
 
-def waiting(store: Store, destination: str) -> Iterator[Alert]:
+def waiting(store: Store, destination: str, since: float = 0) -> Iterator[Alert]:
     """One destination's unsent alerts, oldest first."""
-    return (decode(row.body, Alert) for row in store.query(f"outbox#{destination}"))
+    return (decode(row.body, Alert) for row in store.query(f"outbox#{destination}", low=sortable(since)))
 
 
 def all_waiting(store: Store) -> Iterator[Alert]:

@@ -2,11 +2,13 @@
 
 from msgspec import Struct
 
+from guardian.model.times import DAY
 from guardian.store.codec import decode, encode
 from guardian.store.table import Key, Row, Store, new_token
 
 KEY = Key("sweep", "status")
 _REQUEST = Key("sweep", "request")
+_WANTED = "sweep#wanted"
 
 
 class SweepStatus(Struct, frozen=True, kw_only=True):
@@ -33,6 +35,16 @@ class SweepStatus(Struct, frozen=True, kw_only=True):
     """`guardian scan` made this store, so nothing judges its timers between scans."""
     under_way: bool = False
     leased_until: float = 0
+    done: int = 0
+    found: int = 0
+    """How many lists and reads the sweep under way has made, and how many it knows of so far."""
+
+    @property
+    def how_far(self) -> str:
+        return (
+            f"It has made {self.done:,} of the {self.found:,} reads that it knows of so far. "
+            "Until it ends, harm to what it has not read may be reported late."
+        )
 
 
 def status(store: Store) -> SweepStatus:
@@ -47,6 +59,16 @@ def row_of(sweep: SweepStatus) -> Row:
 def request_row(now: float) -> Row:
     """Asks for a sweep that starts after `now`. One that is under way may have read a resource too early."""
     return Row(_REQUEST, encode(now))
+
+
+def ask_for_users(store: Store, key: str, now: float) -> None:
+    """Have the first sweep read this resource's users next. After that sweep, they are on record."""
+    if status(store).first_finished is None:
+        store.write([Row(Key(_WANTED, key), expires=now + DAY)])
+
+
+def wanted(store: Store) -> set[str]:
+    return {row.key.sort for row in store.query(_WANTED)}
 
 
 def is_requested(store: Store) -> bool:

@@ -1,13 +1,17 @@
 """A sweep's work queue. Each change to it is a note, so replaying the saved notes resumes the sweep."""
 
 import heapq
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct
 
+from guardian.model.arns import Arn
 from guardian.model.kinds import Catalog
 from guardian.model.times import NEVER
 from guardian.sweep.failures import Failure, FailureTally
+
+_LIST, _REACHED, _HURRIED, _LISTED = range(4)
 
 
 class _Note(Struct, frozen=True, array_like=True, omit_defaults=True, tag=True):
@@ -33,6 +37,8 @@ class Visit(_Note, frozen=True):
     arn: str
     is_reached: bool = False
     """It was found through another resource, as a role is through a function, and not in a list."""
+    shows: tuple[str, ...] = ()
+    """In the first sweep: the keys of what its entry in a list refers to."""
 
 
 class Postponed(_Note, frozen=True):
@@ -73,7 +79,11 @@ class Agenda:
         self._catalog = catalog
         self._keys: set[object] = set()
         self._delays: dict[int, list[float]] = {}
-        self._ready: list[tuple[int, int]] = []
+        self.hurried: set[int] = set()
+        self._users: dict[str, list[int]] = defaultdict(list)
+        self._queued: set[int] = set()
+        self._turns: Counter[tuple[str, str]] = Counter()
+        self._ready: list[tuple[int, int, int]] = []
         self._waiting: list[tuple[float, int]] = []
         for note in notes:
             self._apply(note)
@@ -92,11 +102,25 @@ class Agenda:
     def postponements(self, position: int) -> int:
         return len(self._delays.get(position, ()))
 
+    def has_ready(self, now: float) -> bool:
+        return bool(self._queued) or self.next_retry <= now
+
     def take(self, now: float) -> int | None:
         """The next work item that need not wait."""
         while self.next_retry <= now:
             self._make_ready(heapq.heappop(self._waiting)[1])
-        return heapq.heappop(self._ready)[1] if self._ready else None
+        while self._ready:
+            if (position := heapq.heappop(self._ready)[-1]) in self._queued:  # A hurried one is there twice.
+                self._queued.remove(position)
+                return position
+        return None
+
+    def hurry(self, targets: Iterable[str]) -> None:
+        """Read next what the lists show to use these keys: one user of each, before a second of any."""
+        for target in targets:
+            for turn, position in enumerate(self._users.pop(target, ())):
+                self.hurried.add(position)
+                heapq.heappush(self._ready, (_HURRIED, turn, position))
 
     def add(self, work_items: Iterable[WorkItem], *, is_done: bool = False) -> None:
         """A work item runs once in a sweep, however often it is added: many functions share one role."""
@@ -132,6 +156,8 @@ class Agenda:
                 self.failed += bool(failures)
                 self.unread.add(subject_of(self.work_items[position]), failures)
             case _:
+                for target in note.shows if isinstance(note, Visit) else ():
+                    self._users[target].append(len(self.work_items))
                 self.work_items.append(note)
                 self._keys.add(self._key(note))
 
@@ -145,5 +171,11 @@ class Agenda:
         # A function's role is read straight after the function, or the judge would find it unread and
         # read it a second time.
         item = self.work_items[position]
-        rank = 0 if not isinstance(item, Visit) else 1 if item.is_reached else 2
-        heapq.heappush(self._ready, (rank, position))
+        rank, turn = _REACHED if isinstance(item, Visit) else _LIST, 0
+        if isinstance(item, Visit) and not item.is_reached:
+            # Each service has a quota in each region, and taking them in turns keeps all of those at work.
+            quota = Arn.parse(item.arn).service, Arn.parse(item.arn).region
+            self._turns[quota] += 1
+            rank, turn = _LISTED, self._turns[quota]
+        self._queued.add(position)
+        heapq.heappush(self._ready, (rank, turn, position))

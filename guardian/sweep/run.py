@@ -1,7 +1,9 @@
 """The deployed sweep: a slice of work for each invocation. It never sleeps; only its reader's pacing does."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,7 +11,7 @@ from guardian.engine.engine import Engine
 from guardian.engine.verdict import PATIENCE
 from guardian.graph.freshness import FRESH
 from guardian.model.times import HOUR, MINUTE, NEVER
-from guardian.store import timers
+from guardian.store import sweeps, timers
 from guardian.store.leases import LeaseLost
 from guardian.store.sweeps import SweepStatus
 from guardian.sweep import work_items
@@ -17,9 +19,14 @@ from guardian.sweep.agenda import Agenda
 from guardian.sweep.journal import Journal
 
 _SAVE_EVERY = MINUTE
+_SHIFT = 10
+"""For how many seconds the readers work before the first sweep looks for users that are wanted at once."""
 _LONGEST_LEASE = 15 * MINUTE
 _LEASE_GRACE = 20
 _LONGEST_WAIT_FOR_VERDICTS = HOUR
+
+Team = Callable[[Callable[[], int]], int]
+"""Runs a function on several threads at once, and adds up the results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +39,9 @@ class SweepResult:
     """This call set `first_judged`, which releases the digest, so the caller wakes the sender."""
 
 
-def advance(engine: Engine, regions: Sequence[str], *, every: float, until: float) -> SweepResult:
+def advance(
+    engine: Engine, regions: Sequence[str], *, every: float, until: float, team: Team = lambda work: work()
+) -> SweepResult:
     """Start a sweep if one is due, and work on it until the clock reaches `until`.
 
     The call may overrun `until` by one read or one list. After a crash, the next call resumes the sweep.
@@ -52,7 +61,7 @@ def advance(engine: Engine, regions: Sequence[str], *, every: float, until: floa
                 return SweepResult(released_digest=released)
             status = started(engine, status, regions)
         journal.update(_leased(status, now, until))
-        return SweepResult(_work(engine, journal, until), not journal.status.under_way, released)
+        return SweepResult(_work(engine, journal, until, team), not journal.status.under_way, released)
     except LeaseLost:
         return SweepResult(finished=False, released_digest=released)
 
@@ -87,26 +96,43 @@ def finished(status: SweepStatus, agenda: Agenda, now: float) -> SweepStatus:
     )
 
 
-def _work(engine: Engine, journal: Journal, until: float) -> int:
-    agenda = Agenda(engine.catalog, journal.notes())
+def _work(engine: Engine, journal: Journal, until: float, team: Team) -> int:
+    agenda, lock = Agenda(engine.catalog, journal.notes()), threading.Lock()
     agenda.add(work_items.opening(engine, journal.status.regions))
-    read, saved_at = 0, engine.clock()
     # A list cannot be resumed halfway, so a run's first work item has no time limit. Otherwise a list
     # that takes longer than a run would never finish.
-    limit = NEVER
-    while engine.clock() < until and (position := agenda.take(engine.clock())) is not None:
-        outcome = work_items.run(engine, agenda.work_items[position], limit)
-        now, limit = engine.clock(), until
-        work_items.record(agenda, position, outcome, now)
-        read += outcome.was_read
-        if saved_at + _SAVE_EVERY <= now < until:
-            journal.append(agenda.unsaved, _leased(journal.status, now, until))
+    limits = [NEVER]
+    read, saved_at = 0, engine.clock()
+
+    def shift(ends: float) -> int:
+        count = 0
+        while engine.clock() < ends:
+            with lock:
+                if (position := agenda.take(engine.clock())) is None:
+                    break
+                limit = limits.pop() if limits else until
+            cause = "wanted" if position in agenda.hurried else ""
+            outcome = work_items.run(engine, agenda.work_items[position], limit, cause)
+            with lock:
+                work_items.record(agenda, position, outcome, engine.clock())
+            count += outcome.was_read
+        return count
+
+    def status() -> SweepStatus:
+        return replace(journal.status, done=len(agenda.done), found=len(agenda.work_items))
+
+    while (now := engine.clock()) < until and agenda.has_ready(now):
+        if now >= saved_at + _SAVE_EVERY:
+            journal.append(agenda.unsaved, _leased(status(), now, until))
             agenda.unsaved, saved_at = [], now
+        if journal.status.first_finished is None:
+            agenda.hurry(sweeps.wanted(engine.store))
+        read += team(partial(shift, min(until, now + _SHIFT)))
     if agenda.is_finished:
         journal.update(finished(journal.status, agenda, engine.clock()))
         journal.discard()
     else:
-        journal.append(agenda.unsaved, replace(journal.status, leased_until=0))
+        journal.append(agenda.unsaved, replace(status(), leased_until=0))
     return read
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from guardian.engine.engine import Engine
-from guardian.engine.observe import Observation, can_read, inventory, observe
+from guardian.engine.observe import Observation, can_read, inventory, observe, store_news
 from guardian.graph.freshness import FRESH
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import AwsError, Unreadable
@@ -12,9 +13,9 @@ from guardian.model.findings import Rule, Severity, Status
 from guardian.model.kinds import Kind
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER
-from guardian.model.traits import Cached, Copied
+from guardian.model.traits import Cached, Copied, Probed
 from guardian.rules.left_behind.followers import leader_of
-from guardian.store import findings, resources
+from guardian.store import findings, resources, sweeps
 from guardian.store.codec import decode
 from guardian.sweep.agenda import Agenda, Listing, Review, Visit, WorkItem
 from guardian.sweep.failures import Failure
@@ -42,7 +43,8 @@ def opening(engine: Engine, regions: Sequence[str]) -> Iterator[WorkItem]:
     yield Review(tuple(regions))
 
 
-def run(engine: Engine, item: WorkItem, until: float = NEVER) -> WorkItemResult:
+def run(engine: Engine, item: WorkItem, until: float = NEVER, cause: str = "") -> WorkItemResult:
+    """`cause` is for the timer of what a visit finds to have changed."""
     match item:
         case Listing():
             return _list(engine, item, until)
@@ -51,7 +53,7 @@ def run(engine: Engine, item: WorkItem, until: float = NEVER) -> WorkItemResult:
         case Visit(arn):
             try:  # One odd resource must not stop every sweep at itself.
                 with surprises_as_unknown(f"read {engine.catalog.kind(arn).name}"):
-                    return _visit(engine, arn)
+                    return _visit(engine, arn, cause=cause)
             except AwsError as error:
                 return WorkItemResult(failures=[Failure.of(error)])
 
@@ -94,7 +96,11 @@ def _take_in(
     engine: Engine, kind: Kind, region: str, known: Iterable[str], outcome: WorkItemResult
 ) -> Iterator[None]:
     """Adds a list's resources to `outcome`, and yields after each."""
-    if kind.discover and engine.aws is not None and not kind.inventory:
+    probed = kind.trait(Probed)
+    if probed and engine.aws and engine.is_deployed and sweeps.status(engine.store).first_finished is None:
+        for arn, targets in probed.survey(engine.aws, region).items():
+            outcome.found.append(Visit(arn, shows=tuple(sorted(map(engine.catalog.key, targets)))))
+    elif kind.discover and engine.aws is not None and not kind.inventory:
         for arn in kind.discover(engine.aws, region):
             outcome.found += _visits(engine, [arn])
             yield
@@ -116,10 +122,10 @@ def _open_subjects(engine: Engine, regions: Sequence[str]) -> Iterator[str]:
                 yield resources.last_evaluation(engine.store, subject).arn or subject
 
 
-def _visit(engine: Engine, arn: str, listed: Observation | None = None) -> WorkItemResult:
+def _visit(engine: Engine, arn: str, listed: Observation | None = None, cause: str = "") -> WorkItemResult:
     graph = engine.graph()
     seen = (
-        observe(engine, arn, graph, listed=listed)
+        observe(engine, arn, graph, listed=listed, keep=partial(store_news, engine, cause=cause))
         if can_read(engine, arn)
         else Observation(arn, engine.clock())
     )

@@ -1,4 +1,4 @@
-"""A finding is one PagerDuty alert, from its opening to its resolution."""
+"""A cause is one PagerDuty alert, from its first finding's opening to its last one's resolution."""
 
 import json
 
@@ -10,6 +10,7 @@ from guardian.alerts import routing, sample
 from guardian.alerts.destinations import build
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Rule, Severity, Status
+from guardian.store import deliveries
 from testkit.pagerduty import KEY, PagerDuty
 from tests.alerts.world import TOPIC, World, finding, record_of
 
@@ -55,14 +56,71 @@ def test_a_finding_that_is_over_when_it_opens_leaves_a_resolved_alert(world):
     assert story(world) == [(found.id, "resolved")]
 
 
-def test_the_first_sweep_s_findings_are_separate_alerts_within_the_rate_limit(world):
-    old = [world.queue(finding(f"r{n}", preexisting=True), to=["oncall"]) for n in range(130)]
+def test_the_first_sweep_is_one_page_once_it_has_ended(world):
+    old = [world.queue(finding(f"r{n}", preexisting=True), to=["oncall"]) for n in range(30)]
     world.wait(60)
     assert story(world) == []
     world.finish_first_sweep()
-    world.wait(130)
-    assert sorted(story(world)) == sorted((each.id, "triggered") for each in old)
-    assert set(world.pager.statuses) == {202}
+    world.run()
+    assert story(world) == [(old[0].id, "triggered")]
+    assert world.pager.alerts[0]["payload"]["summary"].endswith("(and 29 more)")
+
+
+def test_a_deploy_is_one_page_until_its_last_finding_is_resolved(world):
+    found = []
+    for name in "abc":
+        found.append(world.queue(finding(name)))
+        world.wait(600)
+    assert (len(world.pager.statuses), len(world.topic.published)) == (1, 3)
+    for each in found:
+        assert story(world) == [(found[0].id, "triggered")]
+        world.resolve(each)
+        world.wait(60)
+    assert (story(world), world.unsent) == ([(found[0].id, "resolved")], [])
+
+
+@pytest.mark.parametrize(
+    ("first", "wait", "group"),
+    [(Severity.WARNING, 10, "deploy"), (Severity.CRITICAL, 901, "deploy"), (Severity.CRITICAL, 10, "other")],
+    ids=["it is worse", "the session was quiet", "another session"],
+)
+def test_a_critical_pages_again_if(world, first, wait, group):
+    world.queue(finding("a", severity=first))
+    world.wait(wait)
+    world.queue(finding("b"), group=group)
+    world.run()
+    assert story(world) == [("id-a", "triggered"), ("id-b", "triggered")]
+
+
+def test_a_finding_that_opens_again_does_not_resolve_the_page_that_it_began(world):
+    first, _ = world.queue(finding("a")), world.queue(finding("b"))
+    for change in (world.resolve, world.queue, world.resolve):
+        world.wait(1000)
+        change(first)
+    world.run()
+    assert [status for _, status in story(world)] == ["triggered", "resolved"]
+
+
+def test_a_page_of_an_earlier_release_is_resolved_by_its_finding_s_id(world):
+    found = [world.queue(finding(name), group=name) for name in "ab"]
+    world.run()
+    told = deliveries.Log(believed_open=True)
+    world.store.write(deliveries.log_row("oncall", each.id, told, is_over=False) for each in found)
+    for each in found:
+        world.resolve(each)
+    world.run()
+    assert story(world) == [("id-a", "resolved"), ("id-b", "resolved")]
+
+
+def test_a_new_critical_cuts_the_backoff_short_and_goes_ahead_of_the_summed_backlog(world):
+    world.secret = OSError()
+    for number in range(30):
+        world.queue(finding(f"r{number}"), group=f"run-{number}")
+    world.wait(700)
+    world.secret = KEY
+    world.queue(finding("new"), group="person")
+    world.wait(15)
+    assert story(world) == [("id-new", "triggered"), ("id-r0", "triggered")]
 
 
 def test_the_largest_finding_fits(world):
@@ -86,7 +144,7 @@ def test_what_may_pass_is_tried_again(world, answer, wait):
 
 def test_an_invalid_event_is_kept_and_blocks_no_other(world):
     world.pager.script.append((400, json.dumps({"status": "invalid event", "errors": ["'summary' is bad"]})))
-    bad, good = world.queue(finding("a")), world.queue(finding("b"))
+    bad, good = world.queue(finding("a")), world.queue(finding("b"), group="other")
     world.run()
     assert story(world) == [(good.id, "triggered")]
     assert world.log(bad, "oncall") == [("opened", "rejected")]

@@ -94,11 +94,12 @@ def test_so_it_is_by_name_unless_the_resource_itself_is_named(names, total, is_h
     assert bool(routed(f"[[alerts.exclude]]\nresource = [{names}]", shared(total))) == is_heard
 
 
-def test_any_workload_routes_it_and_an_unknown_one_only_if_nobody_gets_everything():
+def test_any_workload_routes_it_and_so_does_one_that_the_finding_does_not_name():
     route = '[[alerts.routes]]\nto = [{}]\ntags.env = "prod"\n'.format
     assert "pay" in routed(route('"pay"'), shared(), {}, (SANDBOX, PROD))
     assert "pay" in routed(route('"pay"'), shared(), PROD, (SANDBOX, SANDBOX))
-    assert "pay" not in routed(route('"pay"'), shared(3), {}, (SANDBOX, SANDBOX))
+    assert "pay" not in routed(route('"pay"'), shared(), {}, (SANDBOX, SANDBOX))
+    assert "pay" in routed(route('"pay"'), shared(3), {}, (SANDBOX, SANDBOX))
     assert "pay" in routed(route('"pay", "ops", "sns"'), shared(3), {}, (SANDBOX, SANDBOX))
     assert routed(route('"pay", "ops", "sns"'), shared(), {}, (SANDBOX, SANDBOX)) == ()
 

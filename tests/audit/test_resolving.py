@@ -70,6 +70,7 @@ def test_a_new_sufferer_is_a_new_finding_each_time(harmed, later):
         assert harmed.settle() == []
         create_function(harmed.shim, name, harmed.role)
         (new,) = harmed.settle()
+        assert new.opened_at > findings.load(harmed.store, seen[-1].id).finding.resolved_at
         harmed.iam.update_assume_role_policy(RoleName="Orders", PolicyDocument=TRUST)
         assert [each.id for each in harmed.settle()] == [new.id]
         seen.append(new)

@@ -90,6 +90,14 @@ def test_a_resource_that_has_had_a_long_turn_waits_behind_the_rest(world, held_b
     assert (judged[0], sorted(judged[1:-1]), judged[-1]) == (slow, rest, slow)
 
 
+def test_time_is_shared_among_principals_and_then_among_their_sessions(world):
+    causes = ["ci/1", "ci/1", "ci/1", "ci/2", "ci/3", "admin/1", "admin/1"]
+    world.store.write([timers.row(f"key-{n}", world.now - 10 + n, cause) for n, cause in enumerate(causes)])
+    judged = []
+    judge_due(noting(world, judged, seconds=0.2))
+    assert [int(key[-1]) for key in judged] == [0, 5, 3, 6, 4, 1, 2]
+
+
 def test_a_run_stops_at_its_deadline_and_says_that_work_is_left(world, held_back):
     due_roles(world, held_back, 10)
     judged = []

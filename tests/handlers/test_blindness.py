@@ -15,9 +15,11 @@ from guardian.services import enabled
 from guardian.store import sweeps, timers
 from guardian.store.codec import encode
 from guardian.store.sqlite import SqliteStore
+from testkit.cases import case
 from testkit.emulator import ACCOUNT, REGION
 from testkit.slack import text_of
-from tests.handlers.deployment import CONTEXT, TICK, put_rule, start_trail
+from testkit.stores import Crash
+from tests.handlers.deployment import CONTEXT, TICK, drain, put_rule, start_trail
 
 
 @pytest.fixture
@@ -108,6 +110,35 @@ def test_a_resource_that_can_never_be_judged_is_named(watching, monkeypatch, fai
     assert alerts_after(deployment, 3) == [
         ("blind", each, f"Guardian cannot judge {role}") for each in statuses
     ]
+
+
+def test_so_is_one_whose_judgement_is_killed_each_time(watching, monkeypatch):
+    def die(engine, key, *_):
+        claimed = timers.get(engine.store, key)._replace(is_claimed=True)
+        timers.JUDGEMENTS.move(engine.store, claimed, deployment.now + 5 * MINUTE)
+        raise Crash
+
+    deployment, role = watching(), f"arn:aws:iam::{ACCOUNT}:role/huge"
+    deployment.runtime.store.write([timers.row(role, deployment.now)])
+    monkeypatch.setattr(schedule, "judge", die)
+    assert alerts_after(deployment, 6) == [("blind", "open", f"Guardian cannot judge {role}")]
+
+
+def test_dead_letters_are_sent_again_once_the_table_takes_writes(watching, moto, installed, monkeypatch):
+    def down(*_):
+        raise AwsError("dynamodb:PutItem", "InternalServerError", "Try again.")
+
+    deployment, sqs = watching(), moto.client("sqs")
+    letter = json.dumps(case("role-deleted-update-fails").events[0])
+    sqs.send_message(QueueUrl=installed.dead_letter_queue_url, MessageBody=letter)
+    monkeypatch.setattr("guardian.ops.redrive._POLL_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(deployment.runtime.store, "write", down)
+        with pytest.raises(AwsError):
+            sweep.handler(TICK, CONTEXT)
+    assert drain(sqs, installed.queue_url) == []
+    sweep.handler(TICK, CONTEXT)
+    assert (drain(sqs, installed.queue_url), drain(sqs, installed.dead_letter_queue_url)) == ([letter], [])
 
 
 def test_a_sweep_that_crashes_stops_no_check(watching, moto, monkeypatch):

@@ -77,6 +77,7 @@ def requests(client, operation, params):
             resource = f"{prefix}rule/{bus}/{BUS}"
         case _:
             resource = "*"
+    operation = operation.removesuffix("Batch") if service == "sqs" else operation
     return {(f"{service}:{operation}".replace("s3:ListBuckets", "s3:ListAllMyBuckets"), resource)}
 
 
@@ -185,6 +186,9 @@ def test_the_policies_are_exactly_what_the_functions_use(shimmed, installed, sla
     shimmed.client("sqs", "us-east-1").create_queue(QueueName="guardian-dead-letters")
     start_trail(shimmed)
     shimmed.client("cloudtrail").stop_logging(Name="all")  # Its alert looks for a subscriber.
+    for letter in (json.dumps(case("role-deleted-update-fails").events[0]), "not an event"):
+        shimmed.client("sqs").send_message(QueueUrl=installed.dead_letter_queue_url, MessageBody=letter)
+    monkeypatch.setattr("guardian.ops.redrive._POLL_SECONDS", 0)
     recorder = Recorder(template, monkeypatch)
     use_the_table(recorder, shimmed)
     read_one_of_everything(recorder, shimmed)

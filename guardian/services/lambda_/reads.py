@@ -63,8 +63,10 @@ def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, se
 
 
 def failure_destinations(aws: Aws, function: str) -> list[str]:
-    found = unless_missing(lambda: list(_destinations(aws, function)), "ResourceNotFoundException")
-    return Reading(tuple(found or ())).targets
+    found = unless_missing(
+        lambda: {"slots": tuple(_destinations(aws, function))}, "ResourceNotFoundException"
+    )
+    return Reading(found["slots"]).targets if found else []
 
 
 def get_function(aws: Aws, arn: str) -> dict[str, Any] | None:
