@@ -39,12 +39,14 @@ class Account:
     def plan(self, at: float, step: Step) -> None:
         heapq.heappush(self._planned, (at, next(self._order), step))
 
-    def answer(self, now: float, service: str, operation: str, params: dict[str, Any]) -> dict[str, Any]:
+    def answer(
+        self, now: float, service: str, region: str, operation: str, params: dict[str, Any]
+    ) -> dict[str, Any]:
         while self._planned and self._planned[0][0] <= now:
             at, _, step = heapq.heappop(self._planned)
             self._apply(at, step)
         if operation == "ListFunctions":
-            return self._list_functions(int(params.get("Marker", 0)))
+            return self._list_functions(region, int(params.get("Marker", 0)))
         if service in ("ecr", "kms", "secretsmanager"):
             return self._read_other(operation, params)
         if service == "cloudtrail":
@@ -94,11 +96,14 @@ class Account:
             case other:
                 raise NotImplementedError(other)
 
-    def _list_functions(self, start: int) -> dict[str, Any]:
-        names = list(self._functions)[start : start + _PAGE]
-        listed = [{"FunctionArn": f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:{name}"} for name in names]
-        is_last = start + _PAGE >= len(self._functions)
-        return {"Functions": listed, "NextMarker": None if is_last else str(start + _PAGE)}
+    def _list_functions(self, region: str, start: int) -> dict[str, Any]:
+        latest = (function.versions["$LATEST"] for function in self._functions.values())
+        listed = [each for each in latest if f":{region}:" in each["FunctionArn"]]
+        is_last = start + _PAGE >= len(listed)
+        return {
+            "Functions": listed[start : start + _PAGE],
+            "NextMarker": None if is_last else str(start + _PAGE),
+        }
 
     def _read_other(self, operation: str, params: dict[str, Any]) -> dict[str, Any]:
         match operation:

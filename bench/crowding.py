@@ -13,6 +13,8 @@ from functools import cache
 from itertools import chain
 from random import Random
 
+from bench import causes
+from bench.causes import ON_TIME
 from bench.figures import Figure, table
 from bench.stack import BATCH, DELIVERY, PER_TABLE_REQUEST, Stack, event_of
 from guardian.model.times import HOUR, MINUTE, NEVER
@@ -20,9 +22,6 @@ from guardian.store import findings
 from testkit.deploys import ACCOUNT, REGION, Function, Step, create_role, delete_role, role_arn
 from testkit.histories import grant
 from testkit.trails import START
-
-ON_TIME = 30
-"""By how many seconds an alert may come later than in a quiet account."""
 
 _AT = START + HOUR + 10
 """When the crowd stirs. Three hours on, the next sweep is still not due."""
@@ -238,6 +237,7 @@ ROWS: dict[str, Callable[[float], Figure]] = {
     "images": expired_images,
     "restless": restless_role,
     "deploys": frequent_deploys,
+    **causes.ROWS,
 }
 
 

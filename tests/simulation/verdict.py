@@ -4,10 +4,15 @@ import re
 import traceback
 
 from guardian.model.findings import Severity, Status
+from guardian.model.times import NEVER
 from guardian.store import findings, outbox
+from tests.simulation.services.crowds import BYSTANDER
 from tests.simulation.weather import LONGEST_STALENESS
 
 LASTING = 60 - LONGEST_STALENESS
+IN_A_QUIET_ACCOUNT = 70
+"""The settling period, and a judgement on the slow table."""
+ON_TIME = 30
 
 
 def complaints(world):
@@ -19,6 +24,7 @@ def complaints(world):
     for name, inbox in world.inboxes.items():
         yield from (f"{name} {complaint}" for complaint in _about_alerts(world, records, inbox.received))
     yield from _about_holds(world)
+    yield from _about_time(world) if world.is_timed else ()
     if unsent := list(outbox.all_waiting(world.store)):
         yield f"{len(unsent)} alerts are still unsent"
 
@@ -75,6 +81,18 @@ def _about_contents(world, raised):
         possible = {key(each) for target, who in record.items() if key(target) == about[1] for each in who}
         if named - possible:
             yield f"{what} wrongly names {sorted(named - possible)} as affected"
+
+
+def _about_time(world):
+    [(role, [[stripped, _]])] = [
+        (it, spans) for (_, it), spans in world.harm_spans.items() if it.endswith(f"/{BYSTANDER}")
+    ]
+    for name, inbox in world.inboxes.items():
+        delay = (
+            min((at for at, finding in inbox.received if finding.resource == role), default=NEVER) - stripped
+        )
+        if delay > IN_A_QUIET_ACCOUNT + inbox.pace.quiet + ON_TIME:
+            yield f"{name} heard of the bystander only after {delay:.0f} s"
 
 
 def _about_holds(world):

@@ -45,12 +45,16 @@ class Workers:
     def work(self):
         world = self._world
         engine = world.engine
+
+        def send():
+            return deliver(engine.store, world.inboxes, engine.clock, deadline=world.now + 30, patience=None)
+
         try:
-            progress = judge_due(engine, until=world.now + MINUTE)
+            progress = judge_due(engine, until=world.now + MINUTE, send=send)
             kept = keep(engine, world.settings, self._tagger, until=world.now + 10, regions=(REGION,))
             world.faults += progress.faults.values()
             world.faults += kept.faults.values()
-            sent = deliver(engine.store, world.inboxes, engine.clock, deadline=world.now + 30, patience=None)
+            sent = send()
         except Crash:
             self.wake(world.now + MINUTE)
             return

@@ -16,7 +16,7 @@ from guardian.trail.records import parse_event
 from tests.simulation import services as models
 from tests.simulation.account import Account
 from tests.simulation.memory import MemoryStore
-from tests.simulation.services.crowds import CROWDS
+from tests.simulation.services.crowds import CROWDS, bystander
 from tests.simulation.services.shared import FOR_ALL_APPS
 from tests.simulation.weather import CALM, STALL, Inbox, Reader, Table, Weather
 from tests.simulation.workers import Workers
@@ -40,6 +40,8 @@ class World:
         """By resource, all who have suffered a harm of it, and all who have used it."""
         self.is_heard_in_full = True
         self.crowd = CROWDS[seed // CROWDED_EVERY % len(CROWDS)] if (seed + 1) % CROWDED_EVERY == 0 else None
+        self.is_timed = self.crowd is not None and seed // CROWDED_EVERY % 2 == 1
+        """Nothing goes wrong but the crowd, so no alert has an excuse for being late."""
         self._agenda, self._order, self._depth = [], itertools.count(), 0
         self._deploying = 0
         self.account = Account(lambda: self.now, self._emit)
@@ -61,12 +63,15 @@ class World:
         self.workers = Workers(self)
 
     def run(self):
-        rng, storm = self.rng, Weather.random(self.rng)
+        rng, storm = (
+            self.rng,
+            Weather(interleave=0.2, repeated=0.3) if self.is_timed else Weather.random(self.rng),
+        )
         if rng.random() < 0.1:
             stories = [rng.choice(FOR_ALL_APPS)] * rng.randint(2, 3)
         else:
             stories = rng.choices(models.stories(), k=rng.randint(1, 3))
-        stories += filter(None, [self.crowd])
+        stories += filter(None, [self.crowd, self.is_timed and bystander])
         self.note(f"{storm}, {', '.join(story.__name__ for story in stories)}")
         apps = {f"app{n}": story(self.account, rng, f"app{n}") for n, story in enumerate(stories)}
         self.weather, self.is_installed = storm, rng.random() < 0.7
@@ -74,7 +79,7 @@ class World:
         self.is_heard_in_full = self.is_installed and not (storm.lost or storm.late)
         self.past_is_known = not self.lost and not storm.late
         self.is_installed = True
-        if rng.random() < 0.7:
+        if rng.random() < 0.7 or self.is_timed:
             self.quiet()
             self.past_is_known = True
         self.wait(rng.choice((2 * MINUTE, 3 * HOUR, 3 * DAY)))
@@ -126,7 +131,8 @@ class World:
         for name, app in apps.items():
             self._deploying += 1
             self.later(self.rng.uniform(0, MINUTE), partial(self._step, app, f"{name}-{stage}"))
-        if self.is_installed and self.rng.random() < 0.4:
+        # A sweep here holds up the other workers, as a function of its own does not.
+        if self.is_installed and self.rng.random() < 0.4 and not self.is_timed:
             self.later(self.rng.uniform(0, 5 * MINUTE), self.workers.sweep)
         if self.is_installed and self.settings.holds.is_on and self.rng.random() < 0.4:
             self.later(self.rng.uniform(0, 5 * MINUTE), self.workers.release_a_hold)

@@ -7,6 +7,7 @@ from tests.simulation.services import LATER, ecr, iam, kms
 from tests.simulation.services.lambda_ import Function
 
 SIZE = 110
+BYSTANDER = "bystander"
 
 
 def crowded_role(account, rng, name):
@@ -45,6 +46,15 @@ def images_expire(account, rng, name):
     yield LATER
     for image in images[: rng.choice((SIZE - 1, SIZE))]:
         ecr.expire(account, image)
+
+
+def bystander(account, rng, name):
+    """Its role is stripped while the crowd is at its worst."""
+    role = iam.create_role(account, BYSTANDER)
+    Function(account, BYSTANDER, role)
+    yield LATER
+    yield rng.uniform(0, 60)
+    iam.detach(account, role)
 
 
 STORIES = ()
