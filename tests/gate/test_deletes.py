@@ -13,6 +13,11 @@ CONFIG, MODEL = arn("sagemaker", "endpoint-config/v1"), arn("sagemaker", "model/
 ENDPOINT = arn("sagemaker", "endpoint/ranker")
 
 
+@pytest.fixture(autouse=True)
+def few_services(only_services):
+    only_services("iam", "lambda", "sagemaker", "eks")
+
+
 def operations(shim):
     return [call.operation for call in shim.calls]
 

@@ -2,9 +2,16 @@
 
 import json
 
+import pytest
+
 from tests.gate.deploys import arn, function_with_role, refusal_of
 
 ROLE = arn("iam", "role/orders")
+
+
+@pytest.fixture(autouse=True)
+def few_services(only_services):
+    only_services("iam", "lambda")
 
 
 def delete_role(script):

@@ -14,6 +14,11 @@ from tests.gate.deploys import add_policy, arn, function_with_role, policies, re
 FUNCTION = arn("lambda", "function:orders")
 
 
+@pytest.fixture(autouse=True)
+def few_services(only_services):
+    only_services("iam", "lambda")
+
+
 def remove(script, policy, role="orders"):
     return script.iam.delete_role_policy(RoleName=role, PolicyName=policy)
 

@@ -16,6 +16,11 @@ GROUP = {"clusterName": "prod", "nodegroupName": "general"}
 ORDERS = {"FunctionName": "orders"}
 
 
+@pytest.fixture(autouse=True)
+def few_services(only_services):
+    only_services("iam", "lambda", "sagemaker", "eks")
+
+
 def update_endpoint(script):
     script.sagemaker.update_endpoint(EndpointName="ranker", EndpointConfigName="v2")
 
