@@ -9,6 +9,7 @@ from constructs import Construct, IConstruct
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import Kind
+from guardian.model.traits import KeepsData
 from guardian.services.access import read_actions
 from guardian.settings.alerts import Alerts
 from guardian.settings.stack import Stack as StackSettings
@@ -27,6 +28,12 @@ def own_arn(service: str, region: str, resource: str) -> str:
 def reads(kinds: Iterable[Kind], *, discover: bool = False) -> list[iam.PolicyStatement]:
     """The statements that allow these kinds' live reads and, with `discover`, their list calls."""
     return [allow(actions, *resources) for resources, actions in read_actions(kinds, discover=discover)]
+
+
+def weighing(kinds: Iterable[Kind]) -> list[iam.PolicyStatement]:
+    """The reads of a deleted store's metrics and backups. They show no item."""
+    actions = [action for kind in kinds if (trait := kind.trait(KeepsData)) for action in trait.actions]
+    return [allow(actions, "*")] if actions else []
 
 
 def checking_trails() -> iam.PolicyStatement:

@@ -7,6 +7,7 @@ from testkit.emulator import ACCOUNT, REGION
 from testkit.plans import arn
 
 DAY = 86_400
+_ADMIN = {"MasterUsername": "admin", "MasterUserPassword": "not-a-password"}
 
 
 def create_table(emulator, name="orders", *, items=0, days_old=30, **more):
@@ -22,9 +23,21 @@ def create_table(emulator, name="orders", *, items=0, days_old=30, **more):
     )
     for number in range(items):
         client.put_item(TableName=name, Item={"pk": {"S": str(number)}})
-    made = datetime.fromtimestamp(time.time() - days_old * DAY, UTC).replace(tzinfo=None)
-    dynamodb_backends[ACCOUNT][REGION].tables[name].created_at = made
+    dynamodb_backends[ACCOUNT][REGION].tables[name].created_at = _days_ago(days_old)
     return arn("dynamodb", f"table/{name}")
+
+
+def create_database(emulator, name, *, days_old):
+    from moto.rds.models import rds_backends
+
+    emulator.client("rds").create_db_instance(
+        DBInstanceIdentifier=name, DBInstanceClass="db.t4g.micro", Engine="postgres", **_ADMIN
+    )
+    rds_backends[ACCOUNT][REGION].databases[name].instance_create_time = _days_ago(days_old)
+
+
+def _days_ago(days):
+    return datetime.fromtimestamp(time.time() - days * DAY, UTC).replace(tzinfo=None)
 
 
 def put_metric(emulator, metric, value=1, seconds_ago=600, **dimensions):
@@ -45,12 +58,10 @@ def write_to(emulator, table="orders", **when):
 
 def one_of_each(emulator):
     """A new store of every kind, named `kept`. Returns their ARNs."""
-    client, admin = emulator.client, {"MasterUsername": "admin", "MasterUserPassword": "not-a-password"}
-    client("rds").create_db_instance(
-        DBInstanceIdentifier="kept", DBInstanceClass="db.t4g.micro", Engine="postgres", **admin
-    )
-    client("rds").create_db_cluster(DBClusterIdentifier="kept", Engine="aurora-postgresql", **admin)
-    client("redshift").create_cluster(ClusterIdentifier="kept", NodeType="ra3.large", **admin)
+    client = emulator.client
+    create_database(emulator, "kept", days_old=0)
+    client("rds").create_db_cluster(DBClusterIdentifier="kept", Engine="aurora-postgresql", **_ADMIN)
+    client("redshift").create_cluster(ClusterIdentifier="kept", NodeType="ra3.large", **_ADMIN)
     client("s3").create_bucket(Bucket="kept", CreateBucketConfiguration={"LocationConstraint": REGION})
     client("opensearch").create_domain(DomainName="kept")
     client("sqs").create_queue(QueueName="kept")

@@ -14,7 +14,9 @@ from guardian.model.errors import Unreadable
 from guardian.model.facts import NAME
 from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws
+from guardian.model.stores import traffic
 from guardian.model.times import MINUTE, iso
+from guardian.services import evidence
 from guardian.store import sweeps, timers
 from guardian.store.resources import StoredFacts
 from guardian.store.sweeps import SweepStatus
@@ -42,6 +44,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     regions: tuple[str, ...]
     closed: tuple[str, ...] = ()
     """What these credentials may not read, and what a bound on reads left out, in sentences."""
+    traffic: str | None = None
+    """What its metrics show, or why they could not be read, as a sentence."""
 
 
 def on_record(store: Store, catalog: Catalog, arn: str, now: float, aws: Aws) -> Usage:
@@ -77,6 +81,22 @@ def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]
         )
 
     return replace(account.ask(answer), closed=tuple(account.unsought(arn)))
+
+
+def with_traffic(found: Usage, aws: Aws, now: float) -> Usage:
+    """Traffic does not say who sent it. So it makes "unused" unknown, and never "in use"."""
+    arn = found.resource
+    if found.exists is False or not evidence.can_read(arn):
+        return found
+    where = Arn.parse(arn)
+    try:
+        if where.account != aws.account:
+            return found
+        contents = evidence.measured(aws, where.region, [arn], now)[arn]
+    except Unreadable as error:
+        return replace(found, traffic=f"Its traffic could not be read: {error}")
+    status = "unknown" if contents.is_busy and found.status == "unused" else found.status
+    return replace(found, status=status, traffic=f"It {traffic(contents, now)}.")
 
 
 def in_use_among(account: LiveAccount, arns: Collection[str], regions: Sequence[str]) -> list[str]:

@@ -10,9 +10,10 @@ Each stage is a function of those before it, and gives frozen values. `steps.ste
     effects                       Effect      what is done to each, in which step, with the provider's quirks
          │
        Steps ─┬─ harms: facts + live reads ─ rules ─ verdicts ─ wording, advice ─┬─► CheckFinding ─ allow
-              ├─ mentions: search ─ configuration ───────────────────────────────┤
+              ├─ mentions: search ─ configuration ─┬─ evidence ──────────────────┤
+              ├─ losses: successors ───────────────┘                             │
               └─ gaps ───────────────────────────────────────────────────────────┴─► NotChecked
 
-`harms`, `mentions` and `gaps` are judges. A judge takes `Steps`, and yields findings and what it could not
-check. `run.check` lists them.
+`harms`, `mentions`, `losses` and `gaps` are judges. A judge takes `Steps`, and yields findings and what it
+could not check. `run.check` lists them.
 """

@@ -21,6 +21,12 @@ class Outlook:
         found = self._steps.inventory.existing.get(self._catalog.key(arn))
         return found.resource if found else None
 
+    def is_removed(self, arn: str) -> bool:
+        """Deleted or replaced, under any type: Neptune's clusters have the ARNs of RDS's."""
+        key, inventory = self._catalog.key(arn), self._steps.inventory
+        found = inventory.existing.get(key) or inventory.undeclared.get(key)
+        return found is not None and found.resource.is_removed
+
     def is_deleted(self, arn: str) -> bool:
         """For good: nothing takes its name."""
         key = self._catalog.key(arn)

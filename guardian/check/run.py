@@ -1,16 +1,17 @@
 """Takes a change through its stages, and gathers what the judges say of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from guardian.check import gaps, harms, mentions, reads
+from guardian.check import evidence, gaps, harms, losses, mentions, reads
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
 from guardian.check.harms import AwsFactory
 from guardian.check.result import CheckFinding, Result
-from guardian.check.steps import steps_of
+from guardian.check.steps import Steps, steps_of
 from guardian.model.arns import Arn, partition_of
 from guardian.model.errors import GuardianError, Unreadable
+from guardian.model.findings import Severity
 from guardian.services.registry import Services
 
 
@@ -31,7 +32,8 @@ def check(
             steps = steps_of(_placed(change, reader), services)
         said: list[CheckFinding | NotChecked] = [*gaps.judge(steps, is_offline=reader is None)]
         said += harms.judge(steps, services, reader, regions, is_everywhere)
-        said += mentions.judge(steps, [each for each in said if isinstance(each, CheckFinding)])
+        mentioned = mentions.judge(steps, [each for each in said if isinstance(each, CheckFinding)])
+        said += _with_evidence(steps, list(mentioned), reader)
     except RecursionError:
         # A reader's limit does not see into JSON that is written as text.
         raise GuardianError("A policy or a definition in this change is nested too deeply to read.") from None
@@ -41,6 +43,23 @@ def check(
     not_checked = dict.fromkeys(each for each in said if isinstance(each, NotChecked))
     changes = sum(each.action is not Action.KEEP for each in change.resources)
     return Result(findings, list(not_checked), len(change.resources), changes)
+
+
+def _with_evidence(
+    steps: Steps, mentioned: list[CheckFinding | NotChecked], reader: AwsFactory | None
+) -> Iterator[CheckFinding | NotChecked]:
+    """One batch of reads serves the mentions and the stores."""
+    going, by_address = losses.at_stake(steps), {it.old.resource.address: it.old for it in steps.departures}
+    missed = (
+        each for each in mentioned if isinstance(each, CheckFinding) and each.severity is Severity.WARNING
+    )
+    wanted = {each.resource: by_address[each.address or ""].resource for each in missed}
+    shown, unread = evidence.read(wanted | {each.arn: each.old.resource for each in going}, reader)
+    yield from (
+        evidence.raised(each, shown) if isinstance(each, CheckFinding) else each for each in mentioned
+    )
+    yield from losses.judge(going, shown, is_offline=reader is None)
+    yield from unread
 
 
 def _is_placed(near: Arn) -> bool:

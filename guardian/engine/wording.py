@@ -180,7 +180,7 @@ def _fix(advice: Advice, episode: Episode) -> str:
     """The owning tool's way first: a change by hand is undone by the next deploy."""
     actor = episode.cause.source.actor
     tool = (actor and actor.tool) or ""
-    again = _DEPLOY_AGAIN.get(tool)
+    again = None if SPECS[episode.rule].is_final else _DEPLOY_AGAIN.get(tool)
     # CloudFormation deletes only what a template has dropped, or a whole stack, and will not undo that.
     is_meant = tool == "CloudFormation" and isinstance(episode.cause.says, Gone | Cleared)
     if is_meant and SPECS[episode.rule].takes_away:

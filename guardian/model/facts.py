@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from guardian.model.calls import Actor
 from guardian.model.findings import Rule
+from guardian.model.stores import Contents
 
 # Slots that rules understand. Those that end in a colon are families, with one slot for each name.
 EXISTENCE = "exists"
@@ -43,6 +44,8 @@ ATTACHMENT = "attachment:"
 The value says in words which it is, and the document is the `ApiCall` that puts it back. Clearing the slot
 `attachment:x` also removes every `attachment:x/y`, as deregistering a scalable target does its policies.
 """
+BACKUPS = "backups"
+"""It has a value while a table has point-in-time recovery."""
 GRANT = "grant:"
 RELEASE = "release:"
 ROUTE = "route:"
@@ -229,8 +232,19 @@ class Refused(_Statement, frozen=True, omit_defaults=True):
     """Whom the gate found using it."""
 
 
+class Held(_Statement, frozen=True, omit_defaults=True):
+    """What a store's delete, or a read of its evidence, shows of it."""
+
+    slot: ClassVar[str] = "held"
+    contents: Contents
+    as_of: float | None = None
+    """The time that it tells of, since metrics can be read after the delete."""
+
+
 SlotStatement = Set | Cleared | UpdateStarted | Seen | Implied
-Statement = SlotStatement | Exists | Gone | UpdateRejected | VersionRequested | Active | Tagged | Refused
+Statement = (
+    SlotStatement | Exists | Gone | UpdateRejected | VersionRequested | Active | Tagged | Refused | Held
+)
 
 
 class Source(Struct, frozen=True, omit_defaults=True):

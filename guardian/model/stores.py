@@ -1,11 +1,12 @@
 """What is known of a store as it goes, and the `data-lost` verdict on that, which every layer shares."""
 
 from enum import Enum, auto
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from guardian.model.errors import Unreadable
 from guardian.model.findings import Severity
 from guardian.model.spelling import counted
 from guardian.model.times import DAY, spoken
@@ -31,6 +32,8 @@ class Contents(Struct, frozen=True, omit_defaults=True, kw_only=True):
     is_retained: bool = False
     snapshot: str | None = None
     """The name of its final snapshot, which is empty if AWS chooses it."""
+    engine: str | None = None
+    """The restore of a cluster's snapshot must name it."""
     has_backups: bool = False
     keeps_backups: bool = False
 
@@ -60,6 +63,12 @@ class Contents(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     def is_young(self, at: float) -> bool:
         return self.born is not None and at - self.born < YOUNG
+
+
+class Weighed(NamedTuple):
+    contents: Contents
+    """What the reads that worked have shown."""
+    errors: tuple[Unreadable, ...] = ()
 
 
 class Successor(Enum):
@@ -96,11 +105,16 @@ def verdict(
     return Severity.WARNING if holds_data or contents.has_backups else Severity.INFO
 
 
+def at_worst(contents: Contents) -> Contents:
+    """As the evidence might show it. If that is no harm, no evidence is needed."""
+    return contents | Contents(count=1, used_at=1)
+
+
 def traffic(contents: Contents, at: float) -> str | None:
     """Completes "it ...". None if no metrics were read."""
     if last := contents.written_at or contents.used_at:
         return f"was {'written to' if contents.written_at else 'used'} {spoken(max(at - last, 0))} ago"
-    return "had no traffic in the last 24 hours" if contents.is_measured else None
+    return "shows no traffic in the last 24 hours" if contents.is_measured else None
 
 
 def impact(contents: Contents, unit: str, at: float, *, is_past: bool = False) -> str:
@@ -109,12 +123,15 @@ def impact(contents: Contents, unit: str, at: float, *, is_past: bool = False) -
     used = traffic(contents, at) if contents.is_busy or amount else None
     known = ", and ".join(filter(None, [amount, used]))
     if is_past:
-        known = known.replace(" ago", " before its delete").replace("the last 24", "its last 24")
+        known = known.replace(" ago", " before its delete").replace(
+            "shows no traffic in the", "had no traffic in its"
+        )
     refused = "AWS will refuse to delete it, so its data stays." * contents.is_protected
     lost = "Its automated backups go with it." if contents.has_backups else "No copy is known to stay."
-    young = " It is less than seven days old." * contents.is_young(at)
+    notes = " It is less than seven days old." * contents.is_young(at)
+    notes += " Its traffic was not read." * bool(amount and not contents.is_measured)
     copy = contents.copy if contents.is_retained else refused or contents.copy or lost
-    return f"{f'It {known}.' if known else 'How much it holds is not known.'}{young} {copy}"
+    return f"{f'It {known}.' if known else 'How much it holds is not known.'}{notes} {copy}"
 
 
 def _about(count: int, unit: str) -> str:

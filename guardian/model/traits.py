@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from guardian.model.facts import VersionRequested
 from guardian.model.reading import Aws
+from guardian.model.stores import Contents, Weighed
 from guardian.model.times import HOUR, MINUTE
 
 
@@ -114,6 +115,19 @@ class SlowDelete(Trait, frozen=True):
 
     usual: float = 20 * MINUTE
     """How long that is taken to last, where nothing shows its end."""
+
+
+class KeepsData(Trait, frozen=True):
+    """The watch and the gate judge its delete, as they do a table's."""
+
+    unit: str
+    read: Callable[[Aws, str, float], Weighed]
+    read_gone: Callable[[Aws, str, float], Weighed]
+    """How it stood when it was deleted, at that time."""
+    actions: tuple[str, ...]
+    """The IAM actions that `read_gone` needs."""
+    recover: Callable[[str, Contents], str]
+    """The command that restores its copy, or that lists its backups if none is known."""
 
 
 class OutlastsFollowers(Trait, frozen=True):

@@ -2,6 +2,7 @@
 
 from guardian.rules import (
     blocked,
+    data_lost,
     deleted_in_use,
     left_behind,
     replaced_in_use,
@@ -23,6 +24,7 @@ SPECS = {
         version_mismatch.SPEC,
         left_behind.SPEC,
         setting_lost.SPEC,
+        data_lost.SPEC,
         blocked.SPEC,
     )
 }

@@ -28,6 +28,8 @@ class RuleSpec:
     """Its harm lasts while a fault and a use overlap, so moving the users ends it too."""
     takes_away: bool = False
     """Its cause removed something, and putting that back mends every user at once."""
+    is_final: bool = False
+    """No deploy undoes it, and waiting mends nothing. The gate refuses it at once if it is critical."""
     first_step_of: Rule | None = None
     """Every delete of a role begins by stripping it. So to allow that rule's harm is to allow this one's."""
     severity: Severity = Severity.WARNING

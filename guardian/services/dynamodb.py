@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from guardian.model.arns import Arn
 from guardian.model.calls import Call
-from guardian.model.facts import VERSION, Set
-from guardian.model.kinds import Hints, Reading
+from guardian.model.commands import command
+from guardian.model.facts import BACKUPS, VERSION, Set
+from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
+from guardian.model.stores import Contents
 from guardian.model.times import MINUTE, iso
 from guardian.model.traits import Lag
-from guardian.services import paths
+from guardian.services import evidence, paths, stores
 from guardian.services.declare import CRITICAL, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.declare.slots import as_seen, refs, slot_with
 from guardian.services.kms import KEYS
@@ -91,15 +94,41 @@ def _planned_stream(_table: str, values: dict[str, Any]) -> list[Set]:
     return [_stream(arn)] if (arn := paths.arn(values, "stream_arn")) else []
 
 
+def _recovery(call: Call, _: str) -> Iterator[Set]:
+    is_on = stores.is_set(call.request, "PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled")
+    yield Set(BACKUPS, "point-in-time recovery" if is_on else None)
+
+
+def _system_backup(aws: Aws, arn: str, deleted_at: float) -> Contents:
+    """DynamoDB makes one as it deletes a table that has point-in-time recovery."""
+    which = {"TableName": last_segment(arn), "TimeRangeLowerBound": iso(deleted_at - MINUTE)}
+    reply = aws.call("dynamodb", Arn.parse(arn).region, "ListBackups", BackupType="SYSTEM", **which)
+    return Contents(snapshot=paths.arn(reply, "BackupSummaries.BackupArn"))
+
+
+def _recover(arn: str, contents: Contents) -> str:
+    name = last_segment(arn)
+    if not contents.snapshot:
+        return command("dynamodb", "list-backups", arn, table_name=name, backup_type="ALL")
+    which = {"target_table_name": f"{name}-restored", "backup_arn": contents.snapshot}
+    return command("dynamodb", "restore-table-from-backup", arn, **which)
+
+
 TABLE: Resource = Resource(
     name="table",
-    arn="dynamodb:{region}:{account}:table/{TableName|TableDescription.TableName}",
+    arn="dynamodb:{region}:{account}:table/{TableName|TargetTableName|TableDescription.TableName}",
     workload=True,
     guarded=False,  # What reads its stream is left behind, which is another rule.
     create="CreateTable",
     update="UpdateTable",
     delete="DeleteTable",
-    calls={"CreateTable UpdateTable": _changed},
+    calls={
+        "CreateTable UpdateTable": _changed,
+        "DeleteTable": stores.deleted,
+        "RestoreTableFromBackup RestoreTableToPointInTime": stores.restored,
+        "UpdateContinuousBackups": _recovery,
+    },
+    traits=(evidence.keeps_data("dynamodb:table/", _recover, _system_backup, ("dynamodb:ListBackups",)),),
     get=Get(
         "DescribeTable",
         {"TableName": "{name}"},
@@ -126,4 +155,4 @@ TABLE: Resource = Resource(
     ),
 )
 
-SERVICE = Service(name="dynamodb", kinds=(TABLE,))
+SERVICE = Service(name="dynamodb", kinds=(TABLE,), dangerous=frozenset({"DeleteTable"}))

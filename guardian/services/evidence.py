@@ -1,6 +1,6 @@
 """Evidence of use: a resource's traffic, and a store's age and size. It reads no item, object or message."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from guardian.model.arns import GLOBAL_REGION, Arn, is_arn
 from guardian.model.errors import Unreadable
 from guardian.model.reading import Aws, pages, surprises_as_unknown
-from guardian.model.stores import Contents
+from guardian.model.stores import Contents, Weighed
 from guardian.model.times import DAY, MINUTE, epoch
+from guardian.model.traits import KeepsData
 from guardian.services import stores
 from guardian.services.stores import DataStore
 
@@ -64,12 +65,6 @@ _METRICS = {
 }
 
 
-class Evidence(NamedTuple):
-    contents: Contents
-    """What the reads that worked have shown."""
-    errors: tuple[Unreadable, ...] = ()
-
-
 def actions(of: Collection[DataStore]) -> list[str]:
     gets = ((store, get) for store in of for get in (store.get, store.backups_get) if get)
     named = (f"{store.service}:{get.operation}" for store, get in gets)
@@ -80,23 +75,43 @@ def can_read(arn: str) -> bool:
     return _metrics_of(arn) is not None
 
 
-def read(aws: Aws, region: str, arns: Collection[str], at: float) -> dict[str, Evidence]:
+def read(aws: Aws, region: str, arns: Collection[str], at: float) -> dict[str, Weighed]:
     """For each ARN of one region that `can_read` takes: how it stood at that time. It never raises."""
     known = list(dict.fromkeys(filter(can_read, arns)))
     with ThreadPoolExecutor(_THREADS, "guardian-evidence") as pool:
-        described = dict(
-            zip(known, pool.map(lambda arn: _described(aws, region, arn, at), known), strict=True)
-        )
+        described = dict(zip(known, pool.map(lambda arn: _described(aws, region, arn), known), strict=True))
     try:
-        measured = _measured(aws, region, known, at)
+        traffic = measured(aws, region, known, at)
     except Unreadable as error:
-        return {arn: Evidence(contents, (*errors, error)) for arn, (contents, errors) in described.items()}
-    return {arn: Evidence(measured[arn] | contents, errors) for arn, (contents, errors) in described.items()}
+        return {arn: Weighed(contents, (*errors, error)) for arn, (contents, errors) in described.items()}
+    return {arn: Weighed(traffic[arn] | contents, errors) for arn, (contents, errors) in described.items()}
 
 
-def _described(aws: Aws, region: str, arn: str, at: float) -> Evidence:
+def keeps_data(
+    arn: str,
+    recover: Callable[[str, Contents], str],
+    left: Callable[[Aws, str, float], Contents] = lambda *_: Contents(),
+    actions: tuple[str, ...] = (),
+) -> KeepsData:
+    """`arn` is a `DataStore`'s. `left` reads the copy that a delete has left, and needs `actions`."""
+
+    def read_one(aws: Aws, arn: str, at: float) -> Weighed:
+        return read(aws, Arn.parse(arn).region, [arn], at)[arn]
+
+    def read_gone(aws: Aws, arn: str, at: float) -> Weighed:
+        try:
+            with surprises_as_unknown("read backups"):
+                return Weighed(measured(aws, Arn.parse(arn).region, [arn], at)[arn] | left(aws, arn, at))
+        except Unreadable as error:
+            return Weighed(Contents(), (error,))
+
+    [store] = (each for each in stores.STORES if each.arn == arn)
+    return KeepsData(store.unit, read_one, read_gone, (READ_METRICS, *actions), recover)
+
+
+def _described(aws: Aws, region: str, arn: str) -> Weighed:
     if (store := stores.of_arn(arn)) is None:
-        return Evidence(Contents())
+        return Weighed(Contents())
     parts, name, contents = Arn.parse(arn), store.name(arn), Contents()
     # Anywhere else, ListBuckets gives the time of a bucket's last change as that of its creation.
     where = parts.region or GLOBAL_REGION.get(parts.partition, region)
@@ -107,18 +122,15 @@ def _described(aws: Aws, region: str, arn: str, at: float) -> Evidence:
                 described = get.describe(aws, store.client or store.service, names)
                 if described and "Buckets" in described:  # S3 gives a bucket's age only in a list.
                     described = next((each for each in described["Buckets"] if each["Name"] == name), None)
-                shown = store.shown(described)
-                # A name that was deleted can be another's by now.
-                if not described or (shown.born or 0) > at:
-                    break
-                contents |= shown
+                contents |= store.shown(described)
     except Unreadable as error:
-        return Evidence(contents, (error,))
-    return Evidence(contents)
+        return Weighed(contents, (error,))
+    return Weighed(contents)
 
 
 @surprises_as_unknown("read metrics")
-def _measured(aws: Aws, region: str, arns: list[str], at: float) -> dict[str, Contents]:
+def measured(aws: Aws, region: str, arns: list[str], at: float) -> dict[str, Contents]:
+    """What the metrics alone show. Raises `Unreadable`."""
     found = dict.fromkeys(arns, Contents(is_measured=True))
     window = {
         "StartTime": datetime.fromtimestamp(at - _LOOKING_BACK, UTC),

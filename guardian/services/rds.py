@@ -10,9 +10,10 @@ from guardian.model.commands import command
 from guardian.model.facts import VERSION, Exists, Gone, Seen, Set, Statement, UpdateStarted
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
+from guardian.model.stores import Contents
 from guardian.model.times import HOUR
 from guardian.model.traits import SlowUpdates
-from guardian.services import paths
+from guardian.services import evidence, paths, stores
 from guardian.services.declare import Get, List, Resource, Said, Service, Type
 from guardian.services.declare.lookups import Described
 from guardian.services.reads import moment, reading, reason, unless_missing
@@ -121,18 +122,35 @@ def _advise(harm: Harm) -> Advice:
     )
 
 
+def _recover(arn: str, contents: Contents) -> str:
+    which, name = _source_type(arn), last_segment(arn)
+    is_cluster = which == "db-cluster"
+    if contents.snapshot:
+        source = "snapshot" if is_cluster else "db-snapshot"
+        options = {f"{which}-identifier": f"{name}-restored", f"{source}-identifier": contents.snapshot}
+        engine = {"engine": contents.engine} if is_cluster else {}
+        return command("rds", f"restore-{which}-from-{source}", arn, **options, **engine)
+    kept = f"{which}-automated-backups" if contents.copy else f"{which.removesuffix('-instance')}-snapshots"
+    return command("rds", f"describe-{kept}", arn, **{f"{which}-identifier": name})
+
+
 def _database(noun: str, prefix: str, status: str, *types: Type) -> Resource:
     """RDS's calls for an instance and for a cluster differ only in the noun."""
-    api = f"DB{noun.title()}"
+    api, snapshot = f"DB{noun.title()}", "DBSnapshot" if noun == "instance" else "Snapshot"
     return Resource(
         name=f"DB {noun}",
-        arn=f"rds:{{region}}:{{account}}:{prefix}:{{{api}Identifier}}",
+        arn=f"rds:{{region}}:{{account}}:{prefix}:{{{api}Identifier|Target{api}Identifier}}",
         key=str.lower,
         workload=True,
         guarded=False,
         create=f"Create{api}",
         delete=f"Delete{api}",
-        calls={f"Create{api}": _created, f"Modify{api}": _modified},
+        calls={
+            f"Create{api}": _created,
+            f"Modify{api}": _modified,
+            f"Delete{api}": stores.deleted,
+            f"Restore{api}From{snapshot} Restore{api}ToPointInTime Restore{api}FromS3": stores.restored,
+        },
         get=Get(
             f"Describe{api}s",
             {f"{api}Identifier": "{name}"},
@@ -144,7 +162,10 @@ def _database(noun: str, prefix: str, status: str, *types: Type) -> Resource:
         ),
         listed=List(f"Describe{api}s", f"{api}s[]"),
         actions=("rds:DescribeEvents",),
-        traits=(SlowUpdates("engine version", usual=2 * HOUR),),
+        traits=(
+            SlowUpdates("engine version", usual=2 * HOUR),
+            evidence.keeps_data(f"rds:{prefix}:", _recover),
+        ),
         advise=_advise,
         types=types,
     )
@@ -162,5 +183,6 @@ CLUSTER = _database("cluster", "cluster", "Status", Type("aws_rds_cluster", "clu
 SERVICE = Service(
     name="rds",
     kinds=(INSTANCE, CLUSTER),
+    dangerous=frozenset({INSTANCE.delete, CLUSTER.delete}),
     state_events=dict.fromkeys(("RDS DB Instance Event", "RDS DB Cluster Event"), _announced),
 )

@@ -4,10 +4,17 @@ One path serves a plan, a template, a call and a reply alike: `services/paths.py
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
+from datetime import datetime
 from functools import cache
 
+from msgspec.structs import replace
+
 from guardian.model.arns import Arn, is_arn
+from guardian.model.calls import Call
+from guardian.model.facts import Exists, Held
 from guardian.model.kinds import Catalog
 from guardian.model.stores import Contents
 from guardian.services import paths
@@ -69,6 +76,7 @@ class DataStore:
             is_replica=is_set(values, self.replica_of),
             is_protected=is_set(values, self.protected_by),
             snapshot=(snapshot or "") if takes_one else None,
+            engine=paths.name(values, "Engine"),
             has_backups=is_set(values, self.backups),
             keeps_backups=self.backups_outlive_it or paths.first(values, "DeleteAutomatedBackups") in _NO,
         )
@@ -79,7 +87,9 @@ def is_set(values: object, path: str) -> bool:
 
 
 def _time(value: object) -> float | None:
-    """SQS gives seconds since 1970, as text."""
+    """SQS gives seconds since 1970, and CloudTrail may write `Mar 2, 2026 9:00:02 AM`."""
+    with suppress(ValueError):
+        return moment(datetime.strptime(f"{value} Z", "%b %d, %Y %I:%M:%S %p %z"))
     return paths.number(str(value).partition(".")[0]) or moment(value)
 
 
@@ -259,6 +269,18 @@ def followed(catalog: Catalog) -> list[DataStore]:
     """Without those whose service is switched off."""
     off = _SWITCHED - {kind.service for kind in catalog.kinds}
     return [each for each in STORES if each.service not in off]
+
+
+def deleted(call: Call, arn: str) -> Iterator[Held]:
+    """What a delete's request and reply show. AWS has accepted it, so it was not protected."""
+    if store := of_arn(arn):
+        described = paths.table(call.response, "TableDescription|DBInstance|DBCluster") or call.response
+        yield Held(replace(store.shown(described | call.request), is_protected=False))
+
+
+def restored(call: Call, _: str) -> Iterator[Exists]:
+    """Not `created`, which is taken to start empty."""
+    yield Exists(born=call.at)
 
 
 def of_arn(arn: str) -> DataStore | None:

@@ -32,7 +32,7 @@ def document(effect="Allow", **more):
 
 @pytest.fixture
 def severities(check):
-    return lambda plan: [each["severity"] for each in check(plan)["findings"]]
+    return lambda plan: [each["severity"] for each in check(plan)["findings"] if each["rule"] != "data-lost"]
 
 
 @pytest.mark.parametrize(

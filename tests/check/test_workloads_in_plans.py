@@ -245,7 +245,10 @@ def test_a_table_that_comes_back_has_a_new_stream(verdicts, follows):
         plan.replace(address, mapping, {"event_source_arn": UNKNOWN}, written={"event_source_arn": HIDDEN})
     else:
         plan.keep(address, mapping)
-    assert verdicts(plan) == ([] if follows else ["left-behind critical always aws_dynamodb_table.a"])
+    assert [each.split()[0] for each in verdicts(plan) if " critical " in each] == [
+        "data-lost",
+        *["left-behind"] * (not follows),
+    ]
 
 
 def test_a_queue_loses_the_policy_that_a_rule_sends_by(verdicts):

@@ -11,9 +11,12 @@ from testkit import containers, fleet, triggers
 from tests.gate.deploys import arn, refusal_of
 
 TRIED_ELSEWHERE = {
+    "DeleteDBCluster",
+    "DeleteDBInstance",
     "DeleteEndpointConfig",
     "DeleteModel",
     "DeleteRolePolicy",
+    "DeleteTable",
     "DetachRolePolicy",
     "UpdateNodegroupVersion",
 }

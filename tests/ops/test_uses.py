@@ -14,6 +14,7 @@ from guardian.engine.schedule import judge_due
 from guardian.store import sweeps, timers
 from guardian.sweep.run import advance
 from testkit import containers, triggers
+from testkit.data_stores import put_metric
 from testkit.emulator import ACCOUNT, REGION, create_function, create_role
 from tests.sweep.account import FUNCTIONS, ROLES, SAGEMAKER, create_cluster, create_endpoint
 
@@ -176,3 +177,12 @@ def test_a_deleted_role_is_found_by_its_name_while_a_function_runs_as_it(guardia
     for typed in ("role/orders-v1", "orders-v1"):
         answer = ask(guardian, typed)
         assert (answer["exists"], answer["users"][0]["workload"]) == (False, FUNCTIONS + "orders")
+
+
+def test_a_busy_resource_is_not_called_unused(guardian, shimmed):
+    queue, _ = containers.queue(shimmed, "jobs")
+    idle = ask(guardian, queue)
+    assert (idle["status"], idle["traffic"]) == ("unused", "It shows no traffic in the last 24 hours.")
+    put_metric(shimmed, "SQS/NumberOfMessagesSent", seconds_ago=3.5 * 3600, QueueName="jobs")
+    first, *_, last = guardian("uses", queue).out.splitlines()
+    assert (first.partition(":")[0], last) == ("Unknown", "It was written to 3 hours ago.")

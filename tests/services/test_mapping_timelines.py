@@ -94,4 +94,5 @@ def test_a_stream_closes_with_its_table(log, replay, is_recreated):
     connect(log, OLD).dynamodb("DeleteTable", TableName=TABLE)
     if is_recreated:
         table(log, "CreateTable", NEW)
-    assert brief(replay(log)) == [("left-behind", MAPPING, "open")]
+    others = [each for each in brief(replay(log)) if each[0] != "data-lost"]
+    assert others == [("left-behind", MAPPING, "open")]

@@ -37,6 +37,8 @@ def uses(
             found = usage.on_record(store, catalog, arn, time.time(), account.aws)
     except NotInstalled:
         found = _from_live_reads(account, arn)
+    if db is None or found.status == "unused":  # A file's users are shown without AWS.
+        found = usage.with_traffic(found, account.aws, time.time())
     if form is Format.JSON:
         output.print_json(found)
     else:
@@ -88,3 +90,4 @@ def _lines(found: Usage, catalog: Catalog) -> Iterator[str]:
         yield f"Looked for: {', '.join(found.looked_for)}."
         yield "People, applications and services that Guardian does not follow may still use it."
     yield from (f"  {gap}" for gap in (*found.gaps, *found.closed))
+    yield from filter(None, [found.traffic])

@@ -1,5 +1,6 @@
 """What some calls would raise, given what live reads show now."""
 
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,13 +10,16 @@ from msgspec.structs import replace
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Conclusion
 from guardian.engine.live import MOST_NAMED, Forecast
-from guardian.engine.observe import Observation
+from guardian.engine.observe import Observation, store_news
+from guardian.engine.weighing import weigh
 from guardian.gate.judging.account_state import AccountState
+from guardian.gate.judging.plan import CheckedPlan
 from guardian.gate.judging.step import PendingCall
 from guardian.graph.reach import Graph, Use
 from guardian.model.advice import Variant
-from guardian.model.facts import DRAINING, Cleared, Fact, Gone
-from guardian.model.findings import Finding
+from guardian.model.facts import DRAINING, Cleared, Fact, Gone, Held
+from guardian.model.findings import Finding, Severity
+from guardian.model.stores import Contents, Successor, at_worst, verdict
 from guardian.model.traits import OutlastsFollowers
 from guardian.rules import SPECS, update_failed
 from guardian.rules.episode import RuleContext
@@ -29,6 +33,8 @@ class Assessment:
     in_use: list[Conclusion] = field(default_factory=list)
     """The harm that the calls would do to users."""
     mismatches: list[Finding] = field(default_factory=list)
+    losses: list[Finding] = field(default_factory=list)
+    """The data that the calls would destroy."""
     unknown: list[str] = field(default_factory=list)
     is_used_and_unread: bool = False
     """It is in use, and no read has shown which policies it has."""
@@ -63,13 +69,21 @@ class Assessment:
         return list(dict.fromkeys(arn for path in paths for arn in path[:-1]))
 
 
-async def assess(state: AccountState, steps: Sequence[PendingCall], regions: Collection[str]) -> Assessment:
+async def assess(
+    state: AccountState, steps: Sequence[PendingCall], regions: Collection[str], plan: CheckedPlan | None
+) -> Assessment:
     targets = list(dict.fromkeys(arn for step in steps for arn in step.removed))
     seen = await _read_for_requests(state, steps)
+    stores = {
+        arn: it for step in steps for arn, it in step.stores.items() if not (plan and plan.has_weighed(arn))
+    }
+    unweighed = [why for arn in stores for why in await _weigh(state, arn, stores[arn])]
     forecast = await state.fetch(
         partial(state.live.forecast, partial(_facts_of, steps), targets, regions, already_read=seen)
     )
     found = await state.ask(partial(_assessment, steps, forecast))
+    found.unknown = [*found.unknown, *unweighed]
+    found.losses = [each for each in found.losses if not (plan and plan.has_weighed(each.resource))]
     if found.harms:
         found.is_teardown = await _is_teardown(state, found)
     return found
@@ -84,6 +98,15 @@ async def _read_for_requests(state: AccountState, steps: Sequence[PendingCall]) 
             leaders = await state.ask(partial(_leaders, [state.catalog.key(arn)]))
             seen += await state.fetch(partial(state.live.read_all, leaders))
     return seen
+
+
+async def _weigh(state: AccountState, arn: str, asked: Contents) -> list[str]:
+    """Returns the reads that failed and matter. A preview's table, or a final snapshot, needs no metrics."""
+    fact, errors = await state.fetch(partial(weigh, state.aws, state.catalog, arn, time.time()))
+    await state.ask(lambda engine: store_news(engine, state.catalog.key(arn), [fact]))
+    assert isinstance(fact.says, Held)
+    worst = verdict(at_worst(fact.says.contents | asked), Successor.NONE, fact.at)
+    return list(map(str, errors)) if worst is Severity.CRITICAL else []
 
 
 def _leaders(keys: Iterable[str], engine: Engine) -> list[str]:
@@ -106,6 +129,7 @@ def _assessment(steps: Sequence[PendingCall], forecast: Forecast, engine: Engine
         is_used=forecast.is_used,
         in_use=[each for each in raised if SPECS[each.episode.rule].gate == "holds"],
         mismatches=[each.finding for each in raised if SPECS[each.episode.rule].gate == "refuses"],
+        losses=[each.finding for each in raised if SPECS[each.episode.rule].is_final],
         unknown=forecast.unknown,
     )
     stripped = (graph.timeline(key).incarnation for step in steps if step.removes_grant for key in step.keys)
@@ -129,7 +153,7 @@ def _is_so_already(graph: Graph, fact: Fact) -> bool:
     """Deleting what is gone does no new harm, and tools count on AWS to tell them that it is gone."""
     timeline = graph.timeline(graph.catalog.key(fact.resource))
     if not isinstance(fact.says, Gone | Cleared):
-        return False
+        return isinstance(fact.says, Held)
     if timeline.absence:
         return timeline.absence.latest.how in (Gone().how, getattr(fact.says, "how", None))
     if isinstance(fact.says, Gone) or timeline.incarnation is None or not timeline.incarnation.was_read:

@@ -259,4 +259,4 @@ class GateController:
 
     async def _assess(self, steps: Sequence[PendingCall]) -> Assessment:
         unanswered = await self._in_flight.unanswered_removals(steps)
-        return await assess(steps[0].state, [*unanswered, *steps], set(self._regions))
+        return await assess(steps[0].state, [*unanswered, *steps], set(self._regions), self.decider.plan)

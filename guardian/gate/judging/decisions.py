@@ -15,6 +15,7 @@ from guardian.gate.judging.stack import InstalledStacks
 from guardian.gate.judging.step import PendingCall
 from guardian.gate.options import Options
 from guardian.gate.report import CallRecord, Decision
+from guardian.model.findings import Finding, Severity
 
 log = logging.getLogger("guardian.gate")
 
@@ -43,6 +44,8 @@ class Decider:
         """The ids of the calls that passed because the plan mends what they break."""
 
     def must_wait(self, steps: Sequence[PendingCall], found: Assessment) -> bool:
+        if any(map(self._stops, found.losses)):
+            return False
         if found.harms and not all(self._excuse(step, found) for step in steps):
             self._waited_for_users.update(key for step in steps for key in step.keys)
             return True
@@ -64,7 +67,7 @@ class Decider:
         decision, reason = self._decision(step, found, excuse, held)
         if excuse and excuse.opens_gap and decision != "refused":
             self.gaps.add(step.call.id)
-        if decision == "refused" and (found.harms or found.mismatches):
+        if decision == "refused" and (found.harms or found.mismatches or found.losses):
             self._stacks.record_refusal(step, found.users)
         return self._announce(str(step), self.record(step, decision, reason, held, found.users))
 
@@ -97,6 +100,8 @@ class Decider:
         self, step: PendingCall, found: Assessment, excuse: _Excuse | None, held: float
     ) -> tuple[Decision, str]:
         """Each reason completes "Passing DeleteRole on role orders: ...", or the same with "Refused"."""
+        if lost := next(filter(self._stops, found.losses), None):
+            return self._refused, wording.refused_loss(lost)
         if found.harms and not excuse and self._options.report_only:
             return "would-hold", f"{wording.harm(step, found)}."
         if found.harms and not excuse:
@@ -113,8 +118,19 @@ class Decider:
             return "warned", f"AWS may correct it. {wording.mismatch(found.mismatches)}"
         if found.unknown and not self._allowed(step, found):
             return self._unchecked(found.unknown)
+        if found.losses and not excuse:
+            return self._passed_loss(found.losses[0])
         ended = "its reads worked" if self._waited_for_users.isdisjoint(step.keys) else "its users left"
         return excuse[:2] if excuse else ("passed", f"{ended} after {held:.0f} s." if held else "")
+
+    def _stops(self, loss: Finding) -> bool:
+        is_severe = loss.severity is Severity.CRITICAL or self._options.strict
+        return is_severe and not self._exceptions.reason(loss.resource, loss.rule, self.plan)
+
+    def _passed_loss(self, loss: Finding) -> tuple[Decision, str]:
+        if allowed := self._exceptions.reason(loss.resource, loss.rule, self.plan):
+            return "allowed", f"{wording.loss(loss)} That is allowed ({allowed})."
+        return "warned", f"{wording.loss(loss)} That is not critical, so only --strict stops it."
 
     def _foretold(self, step: PendingCall) -> CheckFinding | None:
         """A plan shows harm that no one call does, as when a function comes back without its permission."""

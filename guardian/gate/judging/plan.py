@@ -8,7 +8,7 @@ from guardian.check.result import CheckFinding, Result
 from guardian.engine.evaluation import Conclusion
 from guardian.model.advice import Variant
 from guardian.model.facts import GRANT, RESERVE, Gone
-from guardian.model.findings import Severity
+from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Catalog
 
 _PROFILES_ROLE = "role"
@@ -37,6 +37,10 @@ class CheckedPlan:
         if any(each.severity is not Severity.INFO for each in findings):
             return None
         return next((each.allowed for each in findings if each.allowed), None)
+
+    def has_weighed(self, arn: str) -> bool:
+        """Then the check has the say on a store's data. No call shows that its successor is restored."""
+        return self._outlook.is_removed(arn) and self._key(arn) not in self._unread
 
     def critical(self, arns: Iterable[str]) -> CheckFinding | None:
         findings = (each for arn in arns for each in self._findings.get(self._key(arn), ()))
@@ -75,7 +79,8 @@ class CheckedPlan:
             self._key(harm.finding.resource),
             harm.context.graph.container(harm.context.key),
         }
-        return [finding for key in keys for finding in self._findings.get(key or "", ())]
+        found = (finding for key in keys for finding in self._findings.get(key or "", ()))
+        return [finding for finding in found if finding.rule is not Rule.DATA_LOST]
 
     def _staying(self, harm: Conclusion) -> set[str]:
         """The keys of the users that the plan neither deletes nor replaces."""

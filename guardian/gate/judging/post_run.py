@@ -61,6 +61,9 @@ class Intent:
     def drops_concurrency(self, function: str) -> bool:
         return self.plan.drops_concurrency(function) if self.plan else self.has_applied
 
+    def has_weighed(self, store: str) -> bool:
+        return self.plan is not None and self.plan.has_weighed(store)
+
 
 class PostRunCheck:
     def __init__(
@@ -140,6 +143,8 @@ class PostRunCheck:
             for harm in _harms(state, evaluation):
                 if harm.episode.variant is Variant.DROPPED and self._intent.drops_concurrency(context.arn):
                     planned.append(harm.episode.cause)
+                    continue
+                if SPECS[harm.episode.rule].is_final and self._intent.has_weighed(context.arn):
                     continue
                 finding = self._finding(harm)
                 review.findings.append(finding)

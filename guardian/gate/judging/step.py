@@ -11,11 +11,13 @@ from guardian.model.facts import (
     Exists,
     Fact,
     Gone,
+    Held,
     Implied,
     Set,
     UpdateStarted,
     VersionRequested,
 )
+from guardian.model.stores import Contents
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,11 @@ class PendingCall:
     def removed(self) -> list[str]:
         """The ARNs that the call deletes, or takes something from."""
         return list(dict.fromkeys(f.resource for f in self.facts if isinstance(f.says, Gone | Cleared)))
+
+    @property
+    def stores(self) -> dict[str, Contents]:
+        """By ARN, the tables and databases that the call deletes, with the copy that it asks for."""
+        return {fact.resource: fact.says.contents for fact in self.facts if isinstance(fact.says, Held)}
 
     @property
     def changed(self) -> list[str]:

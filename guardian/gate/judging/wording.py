@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
+from guardian.check.losses import PASTE
 from guardian.check.result import CheckFinding
 from guardian.engine.evaluation import Conclusion
 from guardian.engine.live import MOST_NAMED
@@ -93,6 +94,15 @@ def mismatch(findings: Sequence[Finding]) -> str:
     return " ".join(f"{each.title}. Fix: {_on_one_line(each.fix)}" for each in findings)
 
 
+def loss(finding: Finding) -> str:
+    return f"its data would be lost. {finding.impact}"
+
+
+def refused_loss(finding: Finding) -> str:
+    allow = f"If the loss is intended, use guardian run --allow {shlex.quote(finding.resource)}"
+    return f"{loss(finding)} Keep a copy first: a final snapshot, or point-in-time recovery. {allow}"
+
+
 def doubt(reasons: Sequence[str]) -> str:
     others = f" ({len(reasons) - 1} more failed)" if len(reasons) > 1 else ""
     return f"it cannot tell whether the call is safe: {reasons[0].rstrip('.')}{others}"
@@ -107,7 +117,9 @@ def unreadable(reasons: Sequence[str]) -> str:
 
 def foretold(finding: CheckFinding) -> str:
     allow = f"If the harm is intended, use guardian run --allow {finding.resource}"
-    return f"the check of the plan calls it critical. {finding.title}. {_on_one_line(finding.fix)} {allow}"
+    # An [[allow]] table would not survive being put on one line.
+    advice = _on_one_line(finding.fix.partition(PASTE)[0].rstrip())
+    return f"the check of the plan calls it critical. {finding.title}. {advice} {allow}"
 
 
 def _remedy(step: PendingCall, found: Assessment, plan: CheckedPlan | None) -> str:
