@@ -24,6 +24,7 @@ class Stacks:
             "StackName": name,
             "StackId": arn,
             "StackStatus": status,
+            "CreationTime": f"{2000 + len(self._stacks)}-01-01T00:00:00Z",
             "Parameters": list(parameters),
             "Outputs": [{"OutputKey": key, "OutputValue": value} for key, value in (outputs or {}).items()],
             "template": template,
@@ -48,7 +49,11 @@ class Stacks:
             raise AwsError(f"{service}:{operation}", "AccessDenied", "not authorized")
         match operation:
             case "DescribeStacks":
-                return {"Stacks": [self._stack(params["StackName"])] if "StackName" in params else []}
+                if "StackName" in params:
+                    return {"Stacks": [self._stack(params["StackName"])]}
+                return _page(
+                    "Stacks", [it for key, it in self._stacks.items() if key == it["StackId"]], params
+                )
             case "GetTemplate":
                 owner = self._change_sets.get(params.get("ChangeSetName")) or self._stack(params["StackName"])
                 return {"TemplateBody": json.loads(json.dumps(owner["template"]))}

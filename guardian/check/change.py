@@ -82,6 +82,8 @@ class NoEvidence(NotChecked, frozen=True, kw_only=True):
 class Change:
     tool: Literal["Terraform", "OpenTofu", "CloudFormation"]
     resources: tuple[ChangedResource, ...]
+    others: tuple[ChangedResource, ...] = ()
+    """What is deployed beside it, as in other stacks. Only mentions are sought there."""
     not_checked: tuple[NotChecked, ...] = ()
     """What the reader could not resolve."""
     provider_version: tuple[int, ...] | None = None

@@ -17,12 +17,14 @@ _VARIABLE = re.compile(r"\.(runtime)?environment(variables?)?\.")
 _NO_USE = re.compile(
     r"""\.(\w*tags?(all|specifications?)?|\w*description|comment|triggers|timeouts)(\.|$)
     # What it was only made from
-    | \.(\w*snapshot(id|identifier|name|arns?)|restore\w*|layers|\w*s3location|templateurl)(\.|$)
+    | \.(\w*snapshot(id|identifier|name|arns?)|restore\w*|layers|templateurl)(\.|$)
+    | \.(body|definition)s3location
     | \w*instance\.(ami|imageid|launchtemplate)\b | \w*lambda\w+\.((code|content)\.)?s3
     | ^\w*(snapshot|snapshotcopy|awsami\w*)\.""",
     re.VERBOSE,
 )
 _WATCHING = re.compile(r"alarm\.(\w+\.)*dimensions|dashboard\.|permission\.sourcearn|\.eventpattern")
+_LAST_WORD = re.compile(r"[A-Z]?[a-z\d]*$")
 _PLAIN_NOUNS = ("bucket", "function", "queue", "role", "secret", "table", "topic")
 """Others, such as `cluster` and `group`, mean something else in each service."""
 
@@ -62,12 +64,12 @@ def is_named_for(user: str, path: tuple[str, ...], target: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_named_for(user: str, noun: str, target: str) -> bool:
-    (_, service, *_), (_, other, *words) = (re.split("::|_", f"{each.lower()}_") for each in (user, target))
+    service, other = (re.split("::|_", f"{each.lower()}_")[1] for each in (user, target))
     noun, type = noun.removesuffix("s").replace("awslogs", "log"), plain(target)
     if any(noun.endswith(each) and type.endswith(each) for each in _PLAIN_NOUNS):
         return True
     if noun and type.endswith(noun):
-        return service == other or noun not in words or len(words) > 2
+        return service == other or noun != _LAST_WORD.findall(target)[0].lower()
     return any(map(type.endswith, _published().get((service, noun), ())))
 
 

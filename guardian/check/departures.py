@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from guardian.check.change import Action, Values
 from guardian.check.predictions import Predicted, Snapshot
+from guardian.model.kinds import last_segment
 from guardian.model.mentions import name_in_variables, spellings
 
 _OF_AWS = ("aws_", "awscc_", "AWS::", "Custom::")
@@ -17,7 +18,9 @@ _LOCATING = re.compile(r"(^|_)(address|dns|dns_name|domain_name|endpoint|url)$|^
 _AT_AWS = re.compile(r"^arn:|\.(amazonaws\.com|awsapprunner\.com|cloudfront\.net|on\.aws)\b")
 _RANDOM = re.compile(r"(?=[a-z]*\d)[a-z\d]{8}", re.IGNORECASE)
 _SHORTEST_ID = 6
-_REVISION = re.compile(r"(definition|launchconfiguration|launchtemplate|endpointconfig\w*|model|version)$")
+_REVISION = re.compile(
+    r"(task|job)definition|launch(configuration|template)|sagemaker(model$|endpointconfig)|lambda\w*version"
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -64,7 +67,10 @@ def is_revision(each: Predicted) -> bool:
 
 def identifiers(each: Predicted, end: Snapshot) -> set[str]:
     found = {*(spellings(end.arn) if end.arn else ()), *_locations(each, end)}
-    return found | {end.id} if end.id and _is_generated(each, end.id, end.values) else found
+    # An AppSync API's id is only in its ARN. But a log group's ARN can end in its function's name.
+    tail = last_segment(end.arn or "")
+    ids = {end.id, *[tail] * all(tail not in name for name in names(each, end))}
+    return found | {id for id in ids if id and _is_generated(each, id, end.values)}
 
 
 def names(each: Predicted, end: Snapshot) -> set[str]:

@@ -10,6 +10,7 @@ from guardian.check.departures import Departure
 from guardian.check.predictions import Predicted
 from guardian.check.result import CheckFinding, When
 from guardian.check.search import Mention, Search
+from guardian.check.states import transitions
 from guardian.check.steps import Steps
 from guardian.model.findings import LIST_CAP, Rule, Severity, Status
 from guardian.model.mentions import Identifiers
@@ -26,7 +27,8 @@ def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding |
     lasting = (each for each in told if each.when is When.ALWAYS and each.severity is not Severity.INFO)
     named = {(key(each.resource), key(user)) for each in lasting for user in each.affected}
     by_target: dict[Departure, list[Mention]] = {}
-    search = Search(steps.departures, steps.resources, steps.inventory.transitions, steps.catalog)
+    declared = (*steps.inventory.transitions, *transitions(steps.others, steps.catalog))
+    search = Search(steps.departures, (*steps.resources, *steps.others), declared, steps.catalog)
     for each in search.mentions():
         target = _name(each.target.old)
         if each.manner is Manner.PRINCIPAL and not _is_locked_out(each):

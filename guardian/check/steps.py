@@ -37,6 +37,8 @@ class Steps:
     change: Change
     resources: Sequence[Predicted]
     """Of every type, declared or not."""
+    others: Sequence[Predicted]
+    """Those of `Change.others`."""
     departures: Sequence[Departure]
     inventory: Inventory
     effects: Sequence[Effect]
@@ -123,4 +125,5 @@ def steps_of(change: Change, services: Services) -> Steps:
     for effect in done:
         if isinstance(effect.says, Gone) or (isinstance(effect.says, Cleared) and is_needed(effect.says)):
             removals.setdefault(services.catalog.key(effect.arn), []).append(effect)
-    return Steps(change, resources, departures(resources), inventory, done, removals)
+    others = predicted(change.others, services.types)
+    return Steps(change, resources, others, departures(resources), inventory, done, removals)

@@ -26,9 +26,10 @@ def verdict_line(result: Result) -> str:
     if not (result.harms or result.has_verdict):
         return f"No verdict: {causes}."
     allowed = sum(bool(each.allowed) for each in result.findings)
-    gaps = len({each.address for each in result.not_checked})
+    gaps = {each.address for each in result.not_checked}
     besides = f", besides {allowed:,} allowed" * bool(allowed)
-    unchecked = f", but {gaps:,} not checked in full ({causes})" * bool(gaps)
+    extent = "not all was checked" if None in gaps else f"{len(gaps):,} not checked in full"
+    unchecked = f", but {extent} ({causes})" * bool(gaps)
     return f"{harms} in {counted(result.changes, 'change')}{besides}{unchecked}."
 
 

@@ -16,7 +16,7 @@ def test_the_table_names_the_address_the_path_and_what_was_not_checked(guardian)
     assert result.status == 1
     assert result.out.startswith("CRITICAL  deleted-in-use  always  aws_iam_role.orders\n")
     assert "function:orders\n              -> arn:aws:iam::111122223333:role/orders-v1" in result.out
-    assert result.out.endswith("1 finding (1 critical) in 2 changes, but 1 not checked in full (offline).\n")
+    assert result.out.endswith("1 finding (1 critical) in 2 changes, but not all was checked (offline).\n")
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_a_warning_fails_it_unless_told_otherwise(check, options, status):
 
 def test_without_harm_the_first_line_says_what_is_open_and_what_was_allowed(guardian):
     first = guardian("check", HARMFUL, "--offline", "--allow", "role/*").out.splitlines()[0]
-    assert first == "No harm found in 2 changes, besides 1 allowed, but 1 not checked in full (offline)."
+    assert first == "No harm found in 2 changes, besides 1 allowed, but not all was checked (offline)."
 
 
 def test_an_exception_that_matches_nothing_says_so(guardian, tmp_path):

@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from guardian.check.change import Change, ChangedResource, NotChecked
-from guardian.check.cloudformation import assembly
+from guardian.check.change import Action, Change, ChangedResource, NotChecked
+from guardian.check.cloudformation import assembly, others
 from guardian.check.cloudformation.assembly import Deploy
 from guardian.check.cloudformation.comparison import Comparison, Family
 from guardian.check.cloudformation.deployed import Stacks
 from guardian.check.cloudformation.limits import Budget
 from guardian.check.cloudformation.transforms import Unexpanded
+from guardian.check.departures import departures
 from guardian.check.harms import AwsFactory
+from guardian.check.predictions import predicted
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.services.declare.tools import Declared
@@ -32,15 +34,16 @@ def load(
     """A template for `stack`, or a cdk.out. Among several stacks, an address starts with its stack."""
     is_assembly = path.is_dir()
     deploys = assembly.chosen(path, stack) if is_assembly else [Deploy(stack or "", path)]
-    stacks_in = cache(lambda account, region: Stacks(reader(account, region), region))
-    found: set[Arn] = set()
+    read: set[str] = set()
+    stacks_in = cache(lambda account, region: Stacks(reader(account, region), region, read))
+    found: dict[Arn, Stacks] = {}
     missing: list[tuple[Deploy, Arn]] = []
 
     def results(deploy: Deploy) -> _Results:
         stacks = stacks_in(deploy.account, deploy.region)
         deployed = stacks.stack(deploy.stack)
         if deployed.id:
-            found.add(stacks.near)
+            found.setdefault(stacks.near, stacks)
         else:
             missing.append((deploy, stacks.near))
         family = Family(stacks, types, Budget.of_stack(deploy.stack))
@@ -64,7 +67,7 @@ def load(
         for deploy, near in missing
         if not (is_first_deploy or near in found or (found and deploy.account and deploy.region))
     ]
-    return _change([[*lost], *compared])
+    return _with_others(_change([[*lost], *compared]), found, types)
 
 
 def _not_found(address: str | None, stack: str, near: Arn) -> NotChecked:
@@ -79,11 +82,26 @@ def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared])
     if not (is_arn(arn) and (where := Arn.parse(arn)).resource.startswith("changeSet/")):
         raise GuardianError("--change-set takes the ARN that `aws cloudformation create-change-set` prints.")
 
+    found: dict[Arn, Stacks] = {}
+
     def results() -> _Results:
-        stacks = Stacks(reader(where.account, where.region), where.region)
+        stacks = Stacks(reader(where.account, where.region), where.region, set())
+        found[stacks.near] = stacks
         yield from Comparison(Family(stacks, types, Budget.of_stack(arn)), *stacks.change_set(arn)).results()
 
-    return _change([_whole(None, results())])
+    return _with_others(_change([_whole(None, results())]), found, types)
+
+
+def _with_others(change: Change, places: Mapping[Arn, Stacks], types: Mapping[str, Declared]) -> Change:
+    """Other stacks are read only where something goes that they could name."""
+    moving = [each for each in change.resources if each.action is not Action.KEEP]
+    losing = {each.old.resource.near for each in departures(predicted(moving, types)) if each.is_shared}
+    read = [each for near in places if near in losing for each in others.deployed(places[near], types)]
+    return replace(
+        change,
+        others=tuple(each for each in read if isinstance(each, ChangedResource)),
+        not_checked=(*change.not_checked, *(each for each in read if isinstance(each, NotChecked))),
+    )
 
 
 def _whole(stack: str | None, results: _Results) -> list[ChangedResource | NotChecked]:

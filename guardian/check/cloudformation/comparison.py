@@ -107,6 +107,10 @@ class Comparison:
             if doubt:
                 yield self._unresolved(name, doubt)
 
+    def as_deployed(self) -> Iterator[ChangedResource]:
+        olds = ((name, self._old(name)) for name in self._deployed.physical_ids)
+        return (self._resource(name, Action.KEEP, it, it) for name, it in olds if it and it.type != _NESTED)
+
     def exports(self) -> dict[str, Any]:
         outputs = (self._after.resolve(each) for each in (self._proposal.template.outputs or {}).values())
         return {

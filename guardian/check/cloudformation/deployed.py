@@ -24,6 +24,7 @@ ACTIONS = tuple(
         "GetTemplate",
         "ListExports",
         "ListStackResources",
+        "ListStacks",
     )
 )
 HIDDEN = "****"
@@ -60,7 +61,9 @@ class Proposal:
 class Stacks:
     """Those of one account and region."""
 
-    def __init__(self, aws: BotoAws, region: str) -> None:
+    def __init__(self, aws: BotoAws, region: str, read: set[str]) -> None:
+        """`read` gathers the id of each stack that is read."""
+        self._read = read
         self._aws, self._region = aws, region or aws.region
         self.near = Arn(partition_of(self._region), "", self._region, aws.account, "")
         self.doubts = Doubts()
@@ -74,6 +77,7 @@ class Stacks:
         )
         if reply is None or (found := reply["Stacks"][0])["StackStatus"] in _NEVER_MADE:
             return Deployed(name)
+        self._read.add(found["StackId"])
         listed = self._all("ListStackResources", "StackResourceSummaries", StackName=name)
         given = found.get("Parameters", ())
         return Deployed(
@@ -89,6 +93,13 @@ class Stacks:
             {each["ParameterKey"]: each.get("ParameterValue", "") for each in given},
             {each["OutputKey"]: each.get("OutputValue", "") for each in found.get("Outputs", ())},
         )
+
+    @surprises_as_unknown("list stacks")
+    def unread(self) -> list[str]:
+        """The names of those that have not been read, the latest to change first."""
+        listed = [each for each in self._all("DescribeStacks", "Stacks") if each["StackId"] not in self._read]
+        listed.sort(key=lambda each: str(each.get("LastUpdatedTime") or each["CreationTime"]), reverse=True)
+        return [each["StackName"] for each in listed]
 
     @surprises_as_unknown("read change set")
     def change_set(self, arn: str) -> tuple[Deployed, Proposal]:

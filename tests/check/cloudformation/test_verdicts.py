@@ -122,7 +122,7 @@ NESTED = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "m
         ("template --stack new --first-deploy", 0, "No harm found in 2 changes."),
         ("macro --stack app", 3, "No verdict: a stack could not be compared."),
         ("macro --stack app --first-deploy", 3, "No verdict: a stack could not be compared."),
-        ("macro --stack new --first-deploy", 0, "No harm found in 0 changes, but 1 not checked in full"),
+        ("macro --stack new --first-deploy", 0, "No harm found in 0 changes, but not all was checked"),
         ("parent --stack parent", 3, "No verdict: a stack could not be compared."),
         ("all-new", 3, "No verdict: a stack could not be compared."),
         ("all-new --first-deploy", 0, "No harm found in 4 changes."),
