@@ -5,11 +5,6 @@ import pytest
 from testkit import emulator, shortcuts
 
 
-def pytest_configure(config):
-    slow = "slow: tests the benchmarks or an emulator, or takes seconds for its size; run by `make test-slow`"
-    config.addinivalue_line("markers", slow)
-
-
 @pytest.fixture(scope="session")
 def moto_server():
     shortcuts.in_botocore()

@@ -12,6 +12,8 @@ from guardian.store.table import Key, Row
 from testkit.deploys import create_role
 from testkit.trails import START
 
+pytestmark = pytest.mark.slow
+
 ROLE = "arn:aws:iam::111122223333:role/late"
 
 
