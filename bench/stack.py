@@ -114,9 +114,10 @@ class Stack:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.is_timed = True
+        self.is_timed, killed = True, self.counts["killed"]
         with captured_log():
             self._runs.kill_all()
+        self.counts["killed"] = killed
         self.table.close()
 
     @property

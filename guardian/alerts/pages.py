@@ -36,7 +36,8 @@ def _has_room(page: Thread, severity: Severity) -> bool:
 
 
 def _new(message: Message, severity: Severity, now: float) -> Thread:
-    first = message.parts[0]
+    # The oldest, so that a message which is repeated after a crash has the same key.
+    first = min(message.parts, key=lambda it: it.alerts[0].queued)
     # A finding that opens again may have given its id to a page that others still keep open.
     is_taken = first.log.thread and not message.is_follow_up
     key = f"{first.finding.id}-{first.alerts[0].revision}" if is_taken else first.finding.id

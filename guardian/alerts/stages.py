@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from guardian.alerts.messages import Message, Pace, Unsent
 from guardian.alerts.routing import is_covered
-from guardian.model.findings import Rule, Status
+from guardian.model.findings import Rule, Severity, Status
 from guardian.model.times import HOUR, MINUTE, NEVER
 from guardian.settings.alerts import Match
 from guardian.store.outbox import Alert
@@ -57,7 +57,10 @@ def deduplicate(waiting: Iterable[Unsent], now: float) -> list[Unsent]:
 
 
 def take_turns(waiting: Iterable[Unsent]) -> list[Unsent]:
-    """Each principal's first finding comes before any one's second, and so for each one's AWS sessions."""
+    """Each principal's first finding comes before any one's second, and so for each one's AWS sessions.
+
+    Within a turn, criticals go first.
+    """
 
     def by_turn(findings: Iterable[Unsent], cause: Callable[[Unsent], object]) -> list[Unsent]:
         had: Counter[object] = Counter()
@@ -68,7 +71,8 @@ def take_turns(waiting: Iterable[Unsent]) -> list[Unsent]:
 
         return sorted(findings, key=turn)
 
-    by_session = by_turn(waiting, lambda it: it.alerts[0].group)
+    by_severity = sorted(waiting, key=lambda it: it.finding.severity is not Severity.CRITICAL)
+    by_session = by_turn(by_severity, lambda it: it.alerts[0].group)
     return by_turn(by_session, lambda it: it.finding.actor and it.finding.actor.principal)
 
 
@@ -82,8 +86,8 @@ def group(waiting: Sequence[Unsent], pace: Pace, now: float, caveat: str = "") -
     return sorted(messages, key=lambda message: not message.parts[0].is_sample)
 
 
-def _sum_up(messages: Sequence[Message], pace: Pace, now: float) -> list[Message]:
-    """New criticals go first. If more deploys are overdue than one burst takes, they become one message."""
+def _sum_up(messages: list[Message], pace: Pace, now: float) -> list[Message]:
+    """If more deploys are overdue than one burst takes, they become one message, behind what is new."""
 
     def is_overdue(message: Message) -> bool:
         queued = min(unsent.alerts[0].queued for unsent in message.parts)
@@ -92,8 +96,8 @@ def _sum_up(messages: Sequence[Message], pace: Pace, now: float) -> list[Message
     overdue = list(filter(is_overdue, messages))
     if pace.burst and len(overdue) > pace.burst:
         backlog = Message(parts=tuple(unsent for message in overdue for unsent in message.parts))
-        messages = [*filterfalse(is_overdue, messages), backlog]
-    return sorted(messages, key=lambda it: (it.is_follow_up, not it.has_critical))
+        return [*filterfalse(is_overdue, messages), backlog]
+    return messages
 
 
 def space_out(messages: Iterable[Message], roused: Mapping[str, float], pace: Pace) -> Iterator[Message]:

@@ -4,6 +4,7 @@ The next turn goes to the principal that has had the least time, within it to th
 to the kind of resource. There, what has waited longest goes first, and so before any retry.
 """
 
+import zlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ from guardian.engine.engine import Engine
 from guardian.engine.evaluation import empty_graph, evaluate
 from guardian.model.times import NEVER
 from guardian.store import resources, timers
+from guardian.store.resources import Partition
 from guardian.store.table import Row
 from guardian.store.timers import Timer
 
@@ -37,6 +39,9 @@ class Backlog:
         lines: dict[_Line, deque[Timer]] = defaultdict(deque)
         for timer in due:
             lines[self._line_of(timer, is_crowded=len(due) > _FEW)].append(timer)
+        # Up to three runs work at once. Where order does not matter, each begins somewhere else.
+        for line in (line for line in lines if _UNUSED in line):
+            lines[line].rotate(zlib.crc32(repr(clock()).encode()) % len(lines[line]))
         while lines:
             line = min(lines, key=lambda it: (self._standing(it), lines[it][0].due))
             is_unused, began = _UNUSED in line, clock()
@@ -71,18 +76,22 @@ class Backlog:
 
     def _put_away(self, batch: Sequence[Timer], spent: set[str]) -> list[Timer]:
         """Move in one commit the timers that nothing depends on. Returns the others."""
-        later = {timer: row for timer in batch if (row := self._if_idle(timer))}
-        expect = {row.key: timer.token for timer, row in later.items()}
-        if not later or not self._engine.store.commit(list(later.values()), expect=expect):
-            return list(batch)
-        spent.update(timer.token for timer in later)
-        return [timer for timer in batch if timer not in later]
+        store = self._engine.store
+        loaded = {timer: resources.load(store, timer.key) for timer in batch}
+        current = {timer: it for timer, it in loaded.items() if it and it.timer.token == timer.token}
+        spent.update(timer.token for timer in batch if timer not in current)
+        later = {timer: row for timer, it in current.items() if (row := self._if_idle(it))}
+        # If news or another run has come first, the next round lists them again.
+        if later and store.commit(
+            list(later.values()), expect={row.key: it.token for it, row in later.items()}
+        ):
+            spent.update(timer.token for timer in later)
+        return [timer for timer in current if timer not in later]
 
-    def _if_idle(self, timer: Timer) -> Row | None:
+    def _if_idle(self, partition: Partition) -> Row | None:
         """Its next timer, if its own facts show that a judgement would only wait to forget it."""
-        engine, key = self._engine, timer.key
-        partition = resources.load(engine.store, key)
-        if partition is None or not partition.is_small or partition.has_users:
+        engine, key = self._engine, partition.timer.key
+        if not partition.is_small or partition.has_users:
             return None
         last, facts = partition.last_evaluation, partition.known.facts(key)
         if not facts or partition.known.watchers(key) or last.findings or last.reach or last.listed_under:
@@ -93,7 +102,7 @@ class Backlog:
             if each.episodes or is_followed or any(engine.followups(each.context)):
                 return None
         due = max(fact.received for fact in facts) + pruning.KEEP_UNUSED
-        return timers.row(key, due, timer.cause) if due > now and not faults else None
+        return timers.row(key, due, partition.timer.cause) if due > now and not faults else None
 
 
 def _shares(line: _Line) -> list[_Line]:
