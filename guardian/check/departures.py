@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from guardian.check.change import Action, Values
+from guardian.check.change import Action
 from guardian.check.predictions import Predicted, Snapshot
 from guardian.model.kinds import last_segment
 from guardian.model.mentions import name_in_variables, spellings
@@ -70,7 +70,7 @@ def identifiers(each: Predicted, end: Snapshot) -> set[str]:
     # An AppSync API's id is only in its ARN. But a log group's ARN can end in its function's name.
     tail = last_segment(end.arn or "")
     ids = {end.id, *[tail] * all(tail not in name for name in names(each, end))}
-    return found | {id for id in ids if id and _is_generated(each, id, end.values)}
+    return found | {id for id in ids if id and _is_generated(each, id, end)}
 
 
 def names(each: Predicted, end: Snapshot) -> set[str]:
@@ -114,9 +114,13 @@ def _locations(each: Predicted, end: Snapshot) -> Iterator[str]:
             yield value.removeprefix("https://").rstrip("/")
 
 
-def _is_generated(each: Predicted, id: str, values: Values) -> bool:
+def _is_generated(each: Predicted, id: str, end: Snapshot) -> bool:
     """`sg-0a1b2c3d` is, and `default` is not. An API's id can be all letters."""
-    repeats = [key.lower() for key, value in values.items() if value == id and key not in ("id", "arn")]
-    if len(id) < _SHORTEST_ID or id in each.resource.near or not all(key.endswith("id") for key in repeats):
+    if len(id) < _SHORTEST_ID or id in each.resource.near:
+        return False
+    # A key's `key_id` is its own. A backup policy has no ARN, and its `file_system_id` is another's.
+    repeats = tuple(key for key, value in end.values.items() if value == id and key not in ("id", "arn"))
+    own = repeats if end.arn else naming(each.resource.type, repeats)
+    if not all(key in own and key.lower().endswith("id") for key in repeats):
         return False
     return bool(_RANDOM.search(id)) or (id.isalnum() and "apigateway" in plain(each.resource.type))

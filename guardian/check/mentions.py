@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from guardian.check.change import Action, NotChecked, texts
 from guardian.check.configuration import Manner
@@ -29,9 +30,10 @@ def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding |
     by_target: dict[Departure, list[Mention]] = {}
     declared = (*steps.inventory.transitions, *transitions(steps.others, steps.catalog))
     search = Search(steps.departures, (*steps.resources, *steps.others), declared, steps.catalog)
+    moves = _moves(steps)
     for each in search.mentions():
         target = _name(each.target.old)
-        if each.manner is Manner.PRINCIPAL and not _is_locked_out(each):
+        if each.manner is Manner.PRINCIPAL and not _is_locked_out(each, moves.get(key(target), set())):
             continue
         if each.is_certain and (key(target), key(_name(each.user))) not in named:
             by_target.setdefault(each.target, []).append(each)
@@ -47,11 +49,22 @@ def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding |
         yield _finding(departure.old, mentions)
 
 
-def _is_locked_out(mention: Mention) -> bool:
+def _moves(steps: Steps) -> dict[str, set[str]]:
+    """By the key of what declared users leave, the ARNs of its kind that they move to."""
+    found: dict[str, set[str]] = {}
+    for each in (each for each in steps.inventory.transitions if each.after is not each.before):
+        was, will = each.before.targets, each.after.targets
+        for old, new in product(was - will, will - was):
+            if steps.catalog.kind(old) is steps.catalog.kind(new):
+                found.setdefault(steps.catalog.key(old), set()).add(new)
+    return found
+
+
+def _is_locked_out(mention: Mention, moved_to: set[str]) -> bool:
     """A principal that is retired loses nothing. One that is renamed is refused."""
     role, policy = mention.target.old, (mention.user.resource.after or {}).get(mention.attribute)
-    is_named = any(Identifiers([role.after.arn or ""]).found_in("\n".join(texts(policy))))
-    return role.resource.action is Action.REPLACE and not is_named
+    successors = {role.after.arn} if role.after.arn else moved_to
+    return bool(successors) and not any(Identifiers(successors).found_in("\n".join(texts(policy))))
 
 
 def _name(each: Predicted) -> str:

@@ -1,7 +1,7 @@
 """Finds who still mentions what a change takes away, once the change has ended."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -43,7 +43,8 @@ class Search:
         for each in gone:
             for name in each.names:
                 self._by_name.setdefault(name, {})[each.old.resource.type, each.old.resource.near] = each
-        self._sought = Identifiers((*self._by_identifier, *self._by_name))
+        sought = Identifiers((*self._by_identifier, *self._by_name))
+        self._in_text = cache(lambda text: frozenset(sought.found_in(text)))
 
     def mentions(self) -> Iterator[Mention]:
         for user in self._resources if self._by_identifier or self._by_name else ():
@@ -61,9 +62,7 @@ class Search:
 
     def _held(self, user: Predicted, values: Any, end: Snapshot) -> Iterator[Mention]:
         """A value that will be recomputed is `Unknown` here, and so holds nothing."""
-        if not values or not any(self._sought.found_in("\n".join(texts(values)))):
-            return
-        for attribute, value in values.items():
+        for attribute, value in values.items() if self._found_in(values) else ():
             for target, setting, found in self._named(user, attribute, value):
                 is_echo = setting.manner is not Manner.VARIABLE and self._is_echo(user, setting, found)
                 if not (is_echo or self._is_declared(user, end, target)):
@@ -80,12 +79,15 @@ class Search:
                         yield Mention(target, user, attribute, setting.manner, is_certain=False)
 
     def _named(self, user: Predicted, attribute: str, value: Any) -> Iterator[tuple[Departure, Setting, str]]:
-        for setting in settings(user.resource.type, attribute, value):
-            found = set(self._sought.found_in(setting.text)) & self._by_identifier.keys()
+        for setting in settings(user.resource.type, attribute, value) if self._found_in(value) else ():
+            found = filter(self._by_identifier.__contains__, self._in_text(setting.text))
             targets = [(self._by_identifier[it], it) for it in sorted(found) if it not in self._still_had]
             bare = self._by_name.get(setting.text, {}).values()
             targets += [(each, setting.text) for each in bare if self._is_its_name(user, setting, each.old)]
             yield from ((each, setting, it) for each, it in targets if each.old is not user)
+
+    def _found_in(self, value: Any) -> set[str]:
+        return {found for text in texts(value) for found in self._in_text(text)}
 
     def _is_its_name(self, user: Predicted, setting: Setting, target: Predicted) -> bool:
         arn, type, here = target.before.arn, user.resource.type, user.resource.near
@@ -143,7 +145,9 @@ class Search:
 
     @cached_property
     def _still_had(self) -> set[str]:
-        return {it for each in self._staying for it in identifiers(each, each.after)}
+        ends = ((each, each.after) for each in self._staying)
+        own = ((each, end) for each, end in ends if self._found_in([end.arn, end.id]))
+        return {it for each, end in own for it in identifiers(each, end)}
 
     @cached_property
     def _namesakes(self) -> dict[str, set[tuple[str, Arn]]]:
@@ -158,8 +162,8 @@ class Search:
         """The types and arguments of what stops holding an identifier, by that and the argument's value."""
         found: dict[tuple[str, object], set[tuple[str, str]]] = {}
         for each in (each.resource for each in self._resources if each.resource.action is not Action.KEEP):
-            was, will = (set(self._sought.found_in("\n".join(texts(it)))) for it in (each.before, each.after))
-            for identifier, (argument, value) in product(was - will, (each.before or {}).items()):
+            dropped = self._found_in(each.before) - self._found_in(each.after)
+            for identifier, (argument, value) in product(dropped, (each.before or {}).items()):
                 if isinstance(value, str):
                     found.setdefault((identifier, value), set()).add((each.type, argument))
         return found

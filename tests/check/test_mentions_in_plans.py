@@ -48,6 +48,13 @@ def severities(check):
         ("aws_db_instance", DATABASE, f"postgres://app:pw@{DATABASE['address']}:5432/shop", True),
         ("aws_api_gateway_rest_api", {"id": "ynvrjdpkab"}, "https://ynvrjdpkab.execute-api.aws", True),
         ("aws_s3_account_public_access_block", {"id": "111122223333"}, "111122223333", False),
+        (
+            "aws_efs_backup_policy",
+            dict.fromkeys(("id", "file_system_id"), "fs-0a1b2c3d"),
+            "fs-0a1b2c3d",
+            False,
+        ),
+        ("aws_appsync_graphql_api", {"arn": arn("appsync", "apis/k3mz7qxw2b")}, "k3mz7qxw2b", True),
         ("aws_default_vpc", {"id": "vpc-0a1b2c3d"}, "vpc-0a1b2c3d", False),
         ("random_id", {"id": "0a1b2c3d4e"}, "0a1b2c3d4e", False),
     ],
@@ -147,6 +154,13 @@ def test_a_principal_counts_only_if_its_successor_is_left_out(severities, is_ren
     else:
         plan.delete("aws_iam_role.it", role("copier"))
     assert severities(plan) == verdict
+
+
+def test_a_principal_s_successor_is_where_its_users_move(check):
+    plan = Plan().delete("aws_iam_role.old", role("old")).keep("aws_iam_role.new", role("new"))
+    plan.update("aws_lambda_function.api", function("api", "old"), {"role": role("new")["arn"]})
+    plan.keep("aws_s3_bucket_policy.a", {"policy": document(Principal={"AWS": role("old")["arn"]})})
+    assert ["aws_s3_bucket_policy.a"] in [each["affected"] for each in check(plan)["findings"]]
 
 
 def test_a_service_that_ignores_changes_still_runs_the_old_revision(check):
