@@ -22,7 +22,7 @@ def failed_swap(lab):
     run.expect(run.status == 1 and "is still open" in run.output, "the gate names the gap")
     run.expect(lab.live_role() == ("orders-v1", set()), "the role is bare")
     commands = re.findall(r"^ +(aws iam .*)$", run.output, re.MULTILINE)
-    mended = _shell(lab, "\n".join(commands))
+    mended = shell(lab, "\n".join(commands))
     mended.expect(mended.status == 0 and lab.live_role()[1], "the commands give the role a policy")
     return (
         "A role's only policy is swapped, and the attach fails (5.63)",
@@ -36,10 +36,10 @@ def aws_cli(lab):
     containers.mapping(lab.shim, "mailer", queue)
     [mapping] = lab.account.client("lambda").list_event_source_mappings()["EventSourceMappings"]
     delete = f"aws sqs delete-queue --queue-url {url}"
-    run = _shell(lab, delete, gate=("--wait", "1s"))
+    run = shell(lab, delete, gate=("--wait", "1s"))
     run.expect(run.status != 0 and run.was_refused, "the CLI shows the refusal")
     unmap = f"aws lambda delete-event-source-mapping --uuid {mapping['UUID']}"
-    lab.passed(run := _shell(lab, f"{unmap}\n{delete}", gate=DEFAULTS))
+    lab.passed(run := shell(lab, f"{unmap}\n{delete}", gate=DEFAULTS))
     run.expect("QueueUrls" not in lab.account.client("sqs").list_queues(), "the queue is gone")
     return (
         "The AWS CLI deletes a queue that a function reads",
@@ -47,7 +47,7 @@ def aws_cli(lab):
     )
 
 
-def _shell(lab, script, gate=None):
+def shell(lab, script, gate=None):
     wrapper = [] if gate is None else [*GUARDIAN, "run", *gate, "--"]
     return run_logged([*wrapper, "sh", "-ec", script], lab.directory, lab.directory)
 

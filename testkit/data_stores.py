@@ -11,8 +11,6 @@ _ADMIN = {"MasterUsername": "admin", "MasterUserPassword": "not-a-password"}
 
 
 def create_table(emulator, name="orders", *, items=0, days_old=30, **more):
-    from moto.dynamodb.models import dynamodb_backends
-
     client = emulator.client("dynamodb")
     client.create_table(
         TableName=name,
@@ -23,8 +21,14 @@ def create_table(emulator, name="orders", *, items=0, days_old=30, **more):
     )
     for number in range(items):
         client.put_item(TableName=name, Item={"pk": {"S": str(number)}})
-    dynamodb_backends[ACCOUNT][REGION].tables[name].created_at = _days_ago(days_old)
+    age_table(name, days=days_old)
     return arn("dynamodb", f"table/{name}")
+
+
+def age_table(name, *, days):
+    from moto.dynamodb.models import dynamodb_backends
+
+    dynamodb_backends[ACCOUNT][REGION].tables[name].created_at = _days_ago(days)
 
 
 def create_database(emulator, name, *, days_old):
