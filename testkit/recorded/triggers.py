@@ -40,7 +40,24 @@ class CloudWatch(Service):
 
     def __init__(self, account):
         super().__init__(account)
-        self.alarms = {}
+        self.alarms, self.points = {}, []
+
+    def put_metric_data(self, request, reply):
+        self.points += [(self.now, request["Namespace"], point) for point in request["MetricData"]]
+
+    def get_metric_data(self, request):
+        def result(query):
+            metric = query["MetricStat"]["Metric"]
+            points = {
+                at: point["Value"]
+                for at, namespace, point in self.points
+                if (namespace, point["MetricName"]) == (metric["Namespace"], metric["MetricName"])
+                if point["Dimensions"] == metric["Dimensions"] and request["StartTime"] <= at < request["EndTime"]
+            }
+            shown = {"Timestamps": list(points), "Values": list(points.values())}
+            return {"Id": query["Id"], "StatusCode": "Complete", **shown}
+
+        return {"MetricDataResults": list(map(result, request["MetricDataQueries"]))}
 
     def put_metric_alarm(self, request, reply):
         self.alarms[request["AlarmName"]] = request

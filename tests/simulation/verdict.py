@@ -68,6 +68,8 @@ def _about_contents(world, raised):
         what, named = f"{finding.rule} on {finding.resource}", set(map(key, finding.affected))
         if (finding.severity is Severity.CRITICAL) != any(harm.is_critical for harm in same):
             yield f"{what} has the wrong severity, {finding.severity}"
+        if finding.rule == "data-lost":
+            continue  # The stores here have no known user.
         if not any(harm.affected for harm in same):
             if not named or not all(key(finding.resource).startswith(each) for each in named):
                 yield f"{what} names {sorted(named)} as affected, and not itself or its owner"
