@@ -23,5 +23,8 @@ STORIES = (
     Demo("stale_release", "An EKS cluster is upgraded, and its nodes are sent the old release from state."),
     Demo("healthy", "A healthy deploy: the endpoint moves, and only then do its old config and model go."),
 )
-PLAN = Path(__file__).with_name("plan.json")
-"""The first story's change as Terraform plans it, cut down to its `resource_changes`."""
+PLANS = {
+    Path(__file__).with_name("plan.json"): "The first of these need not happen.",
+    Path(__file__).with_name("encryption.json"): "Another change only switches on a database's encryption.",
+}
+"""As Terraform plans them, cut down to their `resource_changes`."""

@@ -17,11 +17,15 @@ class Rds(Service):
         return self.instances[self.locate(name)[1]]
 
     def create_db_instance(self, request, reply):
-        self.instances[request["DBInstanceIdentifier"]] = {"EngineVersion": "16.4"} | request | {
-            "DBInstanceArn": self.arn(f"db:{request['DBInstanceIdentifier']}"),
-            "DBInstanceStatus": "available",
-            "Events": [],
-        }
+        self.instances[request["DBInstanceIdentifier"]] = (
+            {"EngineVersion": "16.4"}
+            | request
+            | {
+                "DBInstanceArn": self.arn(f"db:{request['DBInstanceIdentifier']}"),
+                "DBInstanceStatus": "available",
+                "Events": [],
+            }
+        )
 
     restore_db_instance_from_db_snapshot = create_db_instance
 

@@ -52,7 +52,8 @@ class CloudWatch(Service):
                 at: point["Value"]
                 for at, namespace, point in self.points
                 if (namespace, point["MetricName"]) == (metric["Namespace"], metric["MetricName"])
-                if point["Dimensions"] == metric["Dimensions"] and request["StartTime"] <= at < request["EndTime"]
+                if point["Dimensions"] == metric["Dimensions"]
+                and request["StartTime"] <= at < request["EndTime"]
             }
             shown = {"Timestamps": list(points), "Values": list(points.values())}
             return {"Id": query["Id"], "StatusCode": "Complete", **shown}

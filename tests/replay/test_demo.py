@@ -37,7 +37,9 @@ def test_the_packaged_timelines_are_up_to_date(story):
     assert story.path.read_text() == text_of(story)
 
 
-def test_the_demo_ends_with_the_check_of_a_plan(guardian):
-    _, ending = guardian("demo").out.split("`guardian check` says:")
+def test_the_demo_ends_with_the_check_of_two_plans(guardian):
+    _, ending, last = guardian("demo").out.split("`guardian check` says:")
     assert "aws_sagemaker_endpoint_configuration.ranker: deleted-in-use" in ending
     assert "create_before_destroy" in ending
+    assert "aws_db_instance.orders: data-lost" in last
+    assert "`storage_encrypted`" in last

@@ -20,7 +20,9 @@ def make_table(log):
 
 def recover(log, is_on=True):
     specification = {"PointInTimeRecoveryEnabled": is_on}
-    log.dynamodb("UpdateContinuousBackups", TableName="orders", PointInTimeRecoverySpecification=specification)
+    log.dynamodb(
+        "UpdateContinuousBackups", TableName="orders", PointInTimeRecoverySpecification=specification
+    )
 
 
 def write(log):

@@ -1,13 +1,15 @@
 """guardian demo"""
 
+from pathlib import Path
 from shutil import get_terminal_size
 from textwrap import fill
 
 from guardian import services
 from guardian.check import run, terraform
+from guardian.check.losses import PASTE
 from guardian.cli.output import Style, say
 from guardian.cli.verdicts import COLOURS
-from guardian.demo import PLAN, STORIES, Demo
+from guardian.demo import PLANS, STORIES, Demo
 from guardian.engine.replay import replay
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Finding
@@ -20,7 +22,7 @@ _MARGIN = " " * 3
 
 
 def demo() -> None:
-    """Watch Guardian judge five incidents, a healthy deploy and a plan. Needs no AWS account."""
+    """Watch Guardian judge five incidents, a healthy deploy and two plans. Needs no AWS account."""
     _tell("", "Six deploys, replayed from synthetic CloudTrail events through Guardian's rules.", Style.DIM)
     say()
     for number, story in enumerate(STORIES, start=1):
@@ -31,17 +33,18 @@ def demo() -> None:
         if not findings:
             _tell(_MARGIN, "No finding, and no alert.", Style.GREEN)
         say()
-    _foresee()
+    for plan, telling in PLANS.items():
+        _foresee(plan, telling)
     say("Now try your own account:  ", end="")
     say("guardian replay --history 7d", Style.CYAN)
 
 
-def _foresee() -> None:
-    _tell("", "The first of these need not happen. In its pull request, `guardian check` says:", Style.BOLD)
-    for finding in run.check(terraform.load(PLAN), services.enabled()).harms:
+def _foresee(plan: Path, telling: str) -> None:
+    _tell("", f"{telling} In its pull request, `guardian check` says:", Style.BOLD)
+    for finding in run.check(terraform.load(plan), services.enabled()).harms:
         _tell(_MARGIN, f"{finding.address}: {finding.rule}", COLOURS[finding.severity])
         _tell(_MARGIN, f"{finding.title}.")
-        _tell(_MARGIN, f"Fix: {finding.fix}")
+        _tell(_MARGIN, f"Fix: {finding.fix.partition(PASTE)[0]}")
     say()
 
 

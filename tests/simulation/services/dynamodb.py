@@ -45,7 +45,9 @@ class Table:
         self._called("UpdateTable", {"StreamSpecification": {"StreamEnabled": on}})
 
     def delete(self):
-        self.account.called("dynamodb", "DeleteTable", {"TableName": self.name}, {"TableDescription": {"ItemCount": 0}})
+        self.account.called(
+            "dynamodb", "DeleteTable", {"TableName": self.name}, {"TableDescription": {"ItemCount": 0}}
+        )
         self.account.drop(self.arn)
         self._strand_readers()
 

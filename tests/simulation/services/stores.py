@@ -25,7 +25,9 @@ def old_table_deleted(account, rng, name):
     yield LATER
     if is_busy:
         _use(account, "DynamoDB/ConsumedWriteCapacityUnits", TableName=name)
-    events = [account.called("dynamodb", "DeleteTable", {"TableName": name}, {"TableDescription": {"ItemCount": 9}})]
+    events = [
+        account.called("dynamodb", "DeleteTable", {"TableName": name}, {"TableDescription": {"ItemCount": 9}})
+    ]
     if not has_recovery:
         _lose(account, table, events, is_critical=is_busy)
     elif rng.random() < 0.5:
