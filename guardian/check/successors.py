@@ -1,6 +1,6 @@
 """The stores that a change takes away, each with its users and with what takes its place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from guardian.check.change import Action, ChangedResource, Unknown, texts
@@ -29,26 +29,55 @@ class Succession:
 def successions(steps: Steps) -> Iterator[Succession]:
     own = [(each, store) for each in steps.resources if (store := stores.of_type(each.resource.type))]
     going = {each: store for each, store in own if each.resource.is_removed or each.resource.leaves}
+    if not going:
+        return
     made = {each: store for each, store in own if each.resource.action in (Action.CREATE, Action.REPLACE)}
-    mentions = _mentions(steps, going, made) if going else {}
-    taken = {each.resource.address for each in going}
+    mentions, new_ones = _mentions(steps, going, made), _NewOnes(made, going)
     for old, store in going.items():
-        if (arn := _arn(store, old)) is None:
-            continue
-        named, place = mentions.get(old, []), _place(old.resource)
-        alike = [each for each in made if made[each] is store]
-        followed = [each for each in alike if any(_moves_to(each, it) for it in named)]
-        namesakes = [each for each in alike if _has_name(each, store, arn, old)]
-        in_place = [each for each in alike if each.resource.address == old.resource.address]
-        beside = [
-            each for each in alike if _place(each.resource) == place and each.resource.address not in taken
-        ]
-        only = beside if len(beside) == 1 and not named else []
-        new = next(iter(in_place or namesakes or followed or only), None)
-        users = list(dict.fromkeys(each.user for each in named))
-        yield Succession(
-            store, arn, old, users, new, new in namesakes, new in followed and new not in namesakes
-        )
+        if arn := _arn(store, old):
+            named, resource = mentions.get(old, []), old.resource
+            namesake = new_ones.by_arn.get(store.named(store.name(arn), resource.near))
+            followed = [each for it in named for each in new_ones.moved_to(it) if made[each] is store]
+            beside = new_ones.by_place.get((store, _place(resource)), [])
+            only = beside[0] if len(beside) == 1 and not named else None
+            new = new_ones.by_address.get(resource.address) or namesake or next(iter(followed), only)
+            users = list(dict.fromkeys(each.user for each in named))
+            keeps_name = new is not None and new is namesake
+            yield Succession(store, arn, old, users, new, keeps_name, new in followed and not keeps_name)
+
+
+class _NewOnes:
+    """The stores that a change makes."""
+
+    def __init__(self, made: Mapping[Predicted, DataStore], going: Collection[Predicted]) -> None:
+        self.by_address = {each.resource.address: each for each in made}
+        self.by_arn: dict[str, Predicted] = {}
+        self.by_place: dict[tuple[DataStore, str], list[Predicted]] = {}
+        """Without those that take another's address."""
+        self._known_as: dict[str, list[Predicted]] = {}
+        taken = {each.resource.address for each in going}
+        for each, store in made.items():
+            if store.named_by and (name := paths.text(each.after.values, store.named_by)):
+                self.by_arn[store.named(name, each.resource.near)] = each
+            if each.resource.address not in taken:
+                self.by_place.setdefault((store, _place(each.resource)), []).append(each)
+            for it in {
+                *identifiers(each, each.after),
+                *names(each, each.after),
+                each.after.id,
+                each.resource.block,
+            }:
+                self._known_as.setdefault(it or "", []).append(each)
+        self._sought = Identifiers(self._known_as)
+
+    def moved_to(self, mention: Mention) -> list[Predicted]:
+        """A value that is not known yet is told by the blocks that its code refers to."""
+        user, attribute = mention.user, mention.attribute
+        was, will = (set(texts(end.values.get(attribute))) for end in (user.before, user.after))
+        code = user.resource.expressions.get(attribute)
+        found = [it for text in sorted(will - was) for it in self._sought.found_in(text)]
+        found += sorted(code.blocks) if code and will != was else ()
+        return [each for it in found for each in self._known_as.get(it, ())]
 
 
 def is_restored(new: ChangedResource, store: DataStore) -> bool:
@@ -64,15 +93,10 @@ def is_restored(new: ChangedResource, store: DataStore) -> bool:
 
 def _arn(store: DataStore, old: Predicted) -> str | None:
     """CloudFormation gives most types' names, and not their ARNs."""
-    given = old.before.arn or paths.text(old.before.values, f"{store.named_by or 'id'}|id")
-    return given and (given if given.startswith("arn:") else store.named(given, old.resource.near))
-
-
-def _has_name(new: Predicted, store: DataStore, arn: str, old: Predicted) -> bool:
-    is_there = store.service == "s3" or new.resource.near == old.resource.near
-    return (
-        is_there and bool(store.named_by) and paths.text(new.after.values, store.named_by) == store.name(arn)
-    )
+    if old.before.arn and stores.of_arn(old.before.arn) is store:
+        return old.before.arn
+    name = paths.text(old.before.values, "id" if "::" in old.resource.type else f"{store.named_by}|id")
+    return store.named(name, old.resource.near) if name else None
 
 
 def _place(resource: ChangedResource) -> str:
@@ -103,12 +127,3 @@ def _mentions(
 def _unchanged(each: Predicted) -> Predicted:
     resource = replace(each.resource, action=Action.KEEP, after=each.resource.before)
     return replace(each, resource=resource, after=each.before)
-
-
-def _moves_to(new: Predicted, mention: Mention) -> bool:
-    user, attribute = mention.user, mention.attribute
-    was, will = (set(texts(end.values.get(attribute))) for end in (user.before, user.after))
-    own = {*identifiers(new, new.after), *names(new, new.after), new.after.id or ""}
-    code = user.resource.expressions.get(attribute)
-    is_named = any(any(Identifiers(own).found_in(text)) for text in will - was)
-    return is_named or (will != was and code is not None and new.resource.block in code.blocks)

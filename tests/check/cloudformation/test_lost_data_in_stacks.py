@@ -7,6 +7,7 @@ import pytest
 from guardian import services
 from guardian.check import cloudformation
 from guardian.check.run import check
+from testkit.plans import arn
 from testkit.stacks import role, template
 
 EMPTIED = {"Tags": [{"Key": "aws-cdk:auto-delete-objects", "Value": "true"}]}
@@ -64,6 +65,11 @@ def lost(stacks, tmp_path):
 )
 def test_a_template(lost, before, after, severities):
     assert [each.severity for each in lost(before, after)] == severities
+
+
+def test_a_global_table_has_the_arn_of_its_replica_here(lost):
+    [finding] = lost(store("DynamoDB::GlobalTable"), None)
+    assert finding.resource == arn("dynamodb", "table/data")
 
 
 @pytest.mark.parametrize(
