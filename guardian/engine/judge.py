@@ -2,6 +2,7 @@
 
 load      the resource's partition: its timer, its last evaluation, its facts
 claim     put its timer off, so that a run which dies here does not die here again and again
+weigh     read the traffic of a store that was deleted
 choose    which of its users the rules see
 evaluate  run the rules, and pair each episode with its finding
 confirm   read AWS, and evaluate again if that was news
@@ -19,12 +20,14 @@ from msgspec import structs
 from guardian.engine import commit, confirmation, neighbours, pairing, pruning, users, verdict
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Evaluation
-from guardian.engine.observe import Observation, observe, store_news
+from guardian.engine.observe import Observation, can_read, observe, store_news
 from guardian.engine.verification import Verifier
+from guardian.engine.weighing import weigh
 from guardian.graph.reach import Graph
 from guardian.model.decisions import log_decision
 from guardian.model.facts import Fact
 from guardian.model.times import HOUR, MINUTE, NEVER, iso
+from guardian.rules import data_lost
 from guardian.rules.episode import Episode, RuleContext
 from guardian.store import findings, resources, sweeps, timers
 from guardian.store.findings import Record
@@ -82,9 +85,12 @@ def _judge(engine: Engine, turn: "_Turn", graph: Graph | None) -> Judgement:
     if not turn.partition.is_small:
         turn.claim()
     context = engine.context(key, graph or engine.graph(known))
+    verifier = Verifier(engine, turn.read)
+    if (deleted_at := data_lost.unweighed(context)) and can_read(engine, key):
+        verifier.why_unweighed = turn.weigh(context.arn, deleted_at)
+        context = engine.context(key, engine.graph(known))
     scope = _choose(engine, context, turn)
     snapshot = _evaluate(engine, context, turn.partition, scope)
-    verifier = Verifier(engine, turn.read)
     while fresh := verifier.read(_to_read(engine, snapshot, verifier)):
         if any(each.has_news for each in fresh):
             context = engine.context(key, engine.graph(known))
@@ -122,6 +128,16 @@ class _Turn:
             if engine.clock() < self._reading_until:
                 self._reads_left -= 1
                 yield observe(engine, arn, engine.graph(self.partition.known), keep=self._keep)
+
+    def weigh(self, arn: str, deleted_at: float) -> str | None:
+        """Gives the reason if the read failed."""
+        engine = self._engine
+        assert engine.aws, "only what can be read is weighed"
+        self.claim()
+        fact, errors = weigh(engine.aws, engine.catalog, arn, engine.clock(), deleted_at)
+        if not errors:
+            self._keep(self.partition.timer.key, [fact])
+        return next(map(str, errors), None)
 
     def _keep(self, key: str, news: Sequence[Fact]) -> None:
         timer = self.partition.timer

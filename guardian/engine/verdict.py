@@ -205,11 +205,16 @@ class _Decision:
             [*wording.evidence_of(episode), *map(_evidence, proof), *self._evidence_to_keep(record)]
         )
         is_confirmed = bool(proof) or bool(record and record.finding.confirmed and not unknown)
+        unknown = None if is_confirmed else unknown or (record.finding.unknown if record else None)
+        if episode.rule is Rule.DATA_LOST and self.verifier.why_unweighed:
+            unknown = unknown or self.verifier.why_unweighed
+            if context.now < episode.start + HOUR:  # A throttled read must not hide that it was busy.
+                self._look_again(context.now + 5 * MINUTE)
         finding = replace(
             finding,
             opened_at=max(finding.opened_at, record.took_over_at if record else ""),
             confirmed=is_confirmed,
-            unknown=None if is_confirmed else unknown or (record.finding.unknown if record else None),
+            unknown=unknown,
             preexisting=record.finding.preexisting if record else self._is_preexisting(episode),
             evidence=wording.capped(evidence),
             evidence_total=len(evidence),

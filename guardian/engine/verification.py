@@ -25,6 +25,8 @@ class Verifier:
         self._reader = reader or (lambda arns: (observe(engine, arn) for arn in arns))
         self.seen: dict[str, Observation] = {}
         """By key."""
+        self.why_unweighed: str | None = None
+        """Why the evidence for a deleted store could not be read."""
 
     def read(self, arns: Iterable[str]) -> list[Observation]:
         """Read those that can be read, and have not been."""

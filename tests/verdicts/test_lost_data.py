@@ -135,7 +135,8 @@ def test_a_finding_says_what_was_lost_and_a_restore_resolves_it(log):
     [lost] = watched(log)
     assert (lost["confirmed"], lost["impact"]) == (
         True,
-        "It held 1.2 million items, and was written to 4 minutes before its delete. No copy is known to stay.",
+        "It held 1.2 million items, and was written to 4 minutes before its delete. "
+        "No copy is known to stay.",
     )
     backup = log.arn("dynamodb", "table/orders/backup/01772442000000-b1a2c3d4")
     log.after(2 * HOUR).dynamodb("RestoreTableFromBackup", TargetTableName="orders", BackupArn=backup)
@@ -169,3 +170,19 @@ def test_where_metrics_are_denied_the_verdict_without_them_stands_and_that_is_sa
     delete_table(log.after(8 * DAY))
     [lost] = Watch(log.events).findings
     assert (lost["severity"], "GetMetricData" in lost["unknown"]) == ("warning", True)
+
+
+def test_a_throttled_read_of_metrics_is_tried_again(log, monkeypatch):
+    answer, refusals = CloudWatch.get_metric_data, [AwsError("cloudwatch:GetMetricData", "Throttling", "No.")]
+
+    def throttled(*arguments):
+        if refusals:
+            raise refusals.pop()
+        return answer(*arguments)
+
+    monkeypatch.setattr(CloudWatch, "get_metric_data", throttled)
+    make_table(log)
+    write(log.after(8 * DAY))
+    delete_table(log)
+    [lost] = Watch(log.events).findings
+    assert (lost["severity"], lost["unknown"], refusals) == ("critical", None, [])
