@@ -4,9 +4,11 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from itertools import count
 from typing import Any
 
+from guardian.aws.sessions import loader
 from guardian.model.errors import AwsError
 from guardian.model.times import iso
 from guardian.trail.records import operation_of
@@ -25,6 +27,19 @@ class _Role:
 class _Function:
     versions: dict[str, dict[str, Any]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
+
+
+@cache
+def _lists_in(service: str, operation: str) -> list[str]:
+    model = loader().load_service_model(service, "service-2")
+    shapes, output = model["shapes"], model["operations"][operation].get("output")
+    members = shapes[output["shape"]]["members"] if output else {}
+    return [name for name, member in members.items() if shapes[member["shape"]]["type"] == "list"]
+
+
+def _empty(service: str, operation: str) -> dict[str, Any]:
+    """A reply that lacked its lists would count as a failed read."""
+    return {name: [] for name in _lists_in(service, operation)}
 
 
 class Account:
@@ -48,7 +63,7 @@ class Account:
         if operation == "ListFunctions":
             return self._list_functions(region, int(params.get("Marker", 0)))
         if service in ("ecr", "kms", "secretsmanager"):
-            return self._read_other(operation, params)
+            return self._read_other(service, operation, params)
         if service == "cloudtrail":
             trail = {"Name": "all", "TrailARN": f"arn:aws:cloudtrail:{REGION}:{ACCOUNT}:trail/all"}
             return {"trailList": [trail], "IsLogging": True}
@@ -56,7 +71,7 @@ class Account:
             return self._read_role(operation, params["RoleName"])
         if service == "lambda" and operation in ("GetFunction", "ListAliases"):
             return self._read_function(operation, params["FunctionName"], params.get("Qualifier", "$LATEST"))
-        return defaultdict(list)  # Every other list is empty.
+        return _empty(service, operation)
 
     def _apply(self, at: float, step: Step) -> None:
         request, reply = step.request, step.response or {}
@@ -105,7 +120,7 @@ class Account:
             "NextMarker": None if is_last else str(start + _PAGE),
         }
 
-    def _read_other(self, operation: str, params: dict[str, Any]) -> dict[str, Any]:
+    def _read_other(self, service: str, operation: str, params: dict[str, Any]) -> dict[str, Any]:
         match operation:
             case "ListSecrets":
                 start = int(params.get("NextToken", 0))
@@ -118,7 +133,7 @@ class Account:
                 return {"KeyMetadata": {"Arn": params["KeyId"], "KeyState": state}}
             case "DescribeImages":
                 raise AwsError("ecr:DescribeImages", "ImageNotFoundException", "There are no images.")
-        return defaultdict(list)
+        return _empty(service, operation)
 
     def _read_role(self, operation: str, name: str) -> dict[str, Any]:
         if name not in self._roles:

@@ -1,11 +1,12 @@
 """The rows of `bench.crowding` in which many things break at once, with Slack and PagerDuty configured.
 
-The bystander is another AWS session of the crowd's own role, unless a row says otherwise. A failed update is
-the least favoured harm, since it takes several judgements and each waits its turn.
+A bystander is another AWS session of the crowd's own role, unless a row says otherwise. A failed update is
+the least favoured harm, since it takes several judgements and each waits its turn. No one moment is the worst
+for every crowd, so several bystanders come in turn, and the latest counts.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -15,6 +16,8 @@ import msgspec
 
 from bench.figures import Figure
 from bench.stack import DELIVERY, Stack
+from guardian.aws.pacing import QUOTAS, SHARE
+from guardian.handlers import sweep
 from guardian.model.times import HOUR, MINUTE, NEVER
 from guardian.settings import Settings
 from guardian.store import sweeps
@@ -28,11 +31,13 @@ _AT = START + HOUR + 10
 _GIVE_UP = 15 * MINUTE
 _PEOPLE = {"slack": {"ops": {"secret": "slack"}}, "pagerduty": {"oncall": {"secret": "pagerduty"}}}
 _REGIONS = [REGION, "us-east-1", "us-west-2", "eu-central-1"]
-_BYSTANDER = Function("bystander")
-_OTHER_SESSION, _OTHER_ROLE = "deployer/person", "admin/person"
+_MOMENTS = [_AT + 5 + 37 * n for n in range(6)]
+"""From a crowd's start until its backlog is judged, each at another second of the work function's minute."""
+_BYSTANDERS = [f"bystander-{n}" for n in range(len(_MOMENTS))]
+_OTHER_SESSION, _OTHER_ROLE = "deployer/person-{}", "admin/person-{}"
 
-Harm = Callable[[Stack, float, str], str]
-"""Does harm at a time, as ROLE/SESSION. Returns the ARN that the alert will name."""
+Harm = Callable[[Stack, str, float, str], str]
+"""Harms a function at a time, as ROLE/SESSION. Returns the ARN that the alert will name."""
 
 
 def throttled_reads(scale: float) -> Figure:
@@ -52,14 +57,15 @@ def many_harms(scale: float) -> Figure:
     roles = round(500 * scale)
     with _account(roles) as stack:
         deleted = _delete_roles(stack, roles, MINUTE)
-        late = _lateness(stack, _fail_an_update, _AT + MINUTE)
+        late = _lateness(stack, _fail_an_update)
         slowest = max(_delays(stack, deleted))
         pages = len({event["dedup_key"] for _, to, event in stack.posts if to == "pagerduty"})
     return Figure(
         f"{roles} roles are deleted in use in a minute",
-        f"**another's alert {late:+.0f} s, {pages} pages**; the deploy's last alert after {slowest:.0f} s",
+        f"**another's alert {late:+.0f} s, {pages - len(_BYSTANDERS)} page for the deploy**; "
+        f"its last alert after {slowest:.0f} s",
         target="on time; one page for each, and every finding on SNS",
-        is_met=late <= ON_TIME and pages == 2 and slowest < NEVER,
+        is_met=late <= ON_TIME and pages == 1 + len(_BYSTANDERS) and slowest < NEVER,
     )
 
 
@@ -69,8 +75,9 @@ def healthy_deploy(scale: float) -> Figure:
         for n in range(functions):
             _send(stack, _AT + n * 0.2, _updating(Function(f"app-{n}"), "InProgress"))
             stack.account.plan(_AT + n * 0.2 + 5, Function(f"app-{n}").upload())
-        late = _lateness(stack, _fail_an_update, _AT + functions * 0.1)
-    return _on_time(f"{functions:,} functions are redeployed, healthily", late, len(stack.alerts) == 1)
+        late = _lateness(stack, _fail_an_update)
+    is_quiet = len(stack.alerts) == len(_BYSTANDERS)
+    return _on_time(f"{functions:,} functions are redeployed, healthily", late, is_quiet)
 
 
 def slack_backlog(scale: float) -> Figure:
@@ -80,7 +87,7 @@ def slack_backlog(scale: float) -> Figure:
     with _account(roles) as stack:
         stack.fails = lambda service: service == "slack" and stack.now < back
         _delete_roles(stack, roles, 3 * roles, by="deployer/run-{}")
-        late = _lateness(stack, _strip_a_role, back - MINUTE)
+        late = _lateness(stack, _strip_a_role, [back - MINUTE])
         stack.run_until(back + _GIVE_UP)
         posts = [json.dumps(payload) for _, to, payload in stack.posts if to == "slack"]
     return Figure(
@@ -109,7 +116,7 @@ def many_sessions(scale: float) -> Figure:
     roles = round(500 * scale)
     with _account(roles) as stack:
         _delete_roles(stack, roles, MINUTE, by="deployer/job-{}")
-        late = _lateness(stack, _fail_an_update, _AT + MINUTE, _OTHER_ROLE)
+        late = _lateness(stack, _fail_an_update, by=_OTHER_ROLE)
     return _on_time(f"one role deletes {roles} roles in use, each in an AWS session of its own", late)
 
 
@@ -118,32 +125,55 @@ def new_users(scale: float) -> Figure:
     functions = round(1000 * scale)
     with _account(0) as stack:
         for n in range(functions):
-            created = Function(f"new-{n}", role="bystander-v1").define()
+            created = Function(f"new-{n}", role=f"{_BYSTANDERS[0]}-v1").define()
             running = (created.response or {}) | {"lastUpdateStatus": "InProgress"}
             _send(stack, _AT + n * 0.2, created._replace(response=running))
             stack.account.plan(_AT + n * 0.2 + 5, created)
-        late = _lateness(stack, _strip_a_role, _AT + functions * 0.05)
+        late = _lateness(stack, _strip_a_role, [_AT + functions * 0.05])
     return _on_time(
         f"a role is stripped while another deploy makes {functions:,} functions that use it", late
     )
 
 
 def first_sweep(functions: int, scale: float) -> Figure:
-    """The stripped role's function is the last of its region's list. Each function has a role of its own."""
-    functions, at = round(functions * scale), START + 10 * MINUTE
-    names = [*(f"app-{n}" for n in range(functions - 1)), "bystander"]
-    apps = (step for n, name in enumerate(names) for step in _app(name, _REGIONS[n % len(_REGIONS)]))
-    with Stack(apps, settings=msgspec.convert({"alerts": _PEOPLE, "regions": _REGIONS}, Settings)) as stack:
-        (delay,) = _delays(stack, {_strip_a_role(stack, at, _OTHER_SESSION): at})
-        stack.run_until(START + 30 * MINUTE)
-        swept = sweeps.status(stack.table)
-    read = swept.resources if swept.first_finished else swept.done
+    """The stripped role's function is the last of its region's list. The sweep's run has just ended."""
+    functions, at = round(functions * scale), START + sweep.SCHEDULE + sweep.SWEEPING
+    with _new_install(functions) as stack:
+        (delay,) = _delays(stack, {_strip_a_role(stack, _BYSTANDERS[0], at, "deployer/person"): at})
     return Figure(
-        f"a role is stripped ten minutes after the install, among {functions:,} functions in four regions",
-        f"**alerted after {delay:.0f} s**; {read:,} of {2 * functions:,} resources read in 30 minutes",
+        f"a role is stripped nine minutes after the install, among {functions:,} functions in four regions",
+        f"**alerted after {delay:.0f} s**",
         target="within 300 s",
         is_met=delay <= 300,
     )
+
+
+def whole_sweep(scale: float) -> Figure:
+    """The baseline is how long its calls must take, at its share of IAM's quota and of a region's Lambda."""
+    functions = round(10_000 * scale)
+    with _new_install(functions) as stack:
+        while not (swept := sweeps.status(stack.table)).first_finished and stack.now < START + 6 * HOUR:
+            stack.run_until(stack.now + MINUTE)
+    took = (swept.first_finished or NEVER) - START
+    calls = {
+        name: max(n for (quota, _), n in stack.swept.items() if quota == name) for name in ("iam", "lambda")
+    }
+    floors = (
+        f"{name}: {n:,} calls, {n / (SHARE * QUOTAS[name]) / MINUTE:.0f} minutes" for name, n in calls.items()
+    )
+    return Figure(
+        f"the first sweep of {functions:,} functions in four regions, each with its own role",
+        f"**{swept.resources:,} resources in {took / MINUTE:.0f} minutes**",
+        "; ".join(floors),
+        "30 minutes",
+        swept.resources == 2 * functions and took <= 30 * MINUTE,
+    )
+
+
+def _new_install(functions: int) -> Stack:
+    names = [*(f"app-{n}" for n in range(functions - 1)), _BYSTANDERS[0]]
+    apps = (step for n, name in enumerate(names) for step in _app(name, _REGIONS[n % len(_REGIONS)]))
+    return Stack(apps, settings=msgspec.convert({"alerts": _PEOPLE, "regions": _REGIONS}, Settings))
 
 
 def _on_time(what: str, late: float, is_right: bool = True) -> Figure:
@@ -152,9 +182,10 @@ def _on_time(what: str, late: float, is_right: bool = True) -> Figure:
 
 @contextmanager
 def _account(apps: int) -> Iterator[Stack]:
-    existing = chain.from_iterable(map(_app, ["bystander", *(f"app-{n}" for n in range(apps))]))
+    existing = chain.from_iterable(map(_app, [*_BYSTANDERS, *(f"app-{n}" for n in range(apps))]))
     with Stack(existing, settings=msgspec.convert({"alerts": _PEOPLE}, Settings)) as stack:
         stack.set_up_until(_AT)
+        assert not sweeps.status(stack.table).unread
         yield stack
 
 
@@ -183,15 +214,16 @@ def _updating(function: Function, status: str) -> Step:
     return step._replace(response=(step.response or {}) | {"lastUpdateStatus": status})
 
 
-def _fail_an_update(stack: Stack, at: float, by: str) -> str:
-    _send(stack, at, _updating(_BYSTANDER, "InProgress"), by)
-    stack.account.plan(at + 20, _updating(_BYSTANDER, "Failed"))
-    return _BYSTANDER.arn
+def _fail_an_update(stack: Stack, name: str, at: float, by: str) -> str:
+    function = Function(name)
+    _send(stack, at, _updating(function, "InProgress"), by)
+    stack.account.plan(at + 20, _updating(function, "Failed"))
+    return function.arn
 
 
-def _strip_a_role(stack: Stack, at: float, by: str) -> str:
-    _send(stack, at, delete_role("bystander-v1")[0], by)
-    return role_arn("bystander-v1")
+def _strip_a_role(stack: Stack, name: str, at: float, by: str) -> str:
+    _send(stack, at, delete_role(f"{name}-v1")[0], by)
+    return role_arn(f"{name}-v1")
 
 
 def _delays(stack: Stack, harmed: dict[str, float]) -> Iterable[float]:
@@ -206,22 +238,29 @@ def _delays(stack: Stack, harmed: dict[str, float]) -> Iterable[float]:
         stack.run_until(stack.now + 10)
 
 
-def _lateness(stack: Stack, harm: Harm, at: float, by: str = _OTHER_SESSION) -> float:
-    """How much later than in a quiet account it reaches the destination that is delayed most."""
-    return max(late - quiet for late, quiet in zip(_arrivals(stack, harm, at, by), _quiet(harm), strict=True))
+def _lateness(stack: Stack, harm: Harm, times: Sequence[float] = _MOMENTS, by: str = _OTHER_SESSION) -> float:
+    """How much later than in a quiet account the most delayed alert reaches any destination."""
+    return max(
+        late - quiet
+        for arrivals in _arrivals(stack, harm, times, by)
+        for late, quiet in zip(arrivals, _quiet(harm), strict=True)
+    )
 
 
-def _arrivals(stack: Stack, harm: Harm, at: float, by: str) -> list[float]:
-    (on_sns,) = _delays(stack, {harm(stack, at, by): at})
+def _arrivals(stack: Stack, harm: Harm, times: Sequence[float], by: str) -> Iterator[list[float]]:
+    """For each bystander, its delay to SNS, Slack and PagerDuty."""
+    began = dict(zip(_BYSTANDERS, times, strict=False))
+    on_sns = _delays(stack, {harm(stack, name, at, by.format(name)): at for name, at in began.items()})
     stack.run_until(stack.now + 2 * MINUTE)
-    posts = [(when - at, to) for when, to, payload in stack.posts if "bystander" in json.dumps(payload)]
-    return [on_sns, *(next((delay for delay, to in posts if to == name), NEVER) for name in _PEOPLE)]
+    for (name, at), published in zip(began.items(), on_sns, strict=True):
+        posts = [(when - at, to) for when, to, payload in stack.posts if name in json.dumps(payload)]
+        yield [published, *(next((delay for delay, to in posts if to == each), NEVER) for each in _PEOPLE)]
 
 
 @cache
 def _quiet(harm: Harm) -> list[float]:
     with _account(0) as stack:
-        arrivals = _arrivals(stack, harm, _AT, _OTHER_SESSION)
+        (arrivals,) = _arrivals(stack, harm, [_AT], _OTHER_SESSION)
     assert max(arrivals) < NEVER
     return arrivals
 
@@ -236,4 +275,5 @@ ROWS: dict[str, Callable[[float], Figure]] = {
     "new-users": new_users,
     "install": lambda scale: first_sweep(2000, scale),
     "large-install": lambda scale: first_sweep(10_000, scale),
+    "sweep": whole_sweep,
 }

@@ -17,6 +17,7 @@ from bench.metering import MeteredStore
 from bench.runs import Killed, Runs
 from guardian.alerts.sender import deliver
 from guardian.aws import Pacer
+from guardian.aws.pacing import quota_of
 from guardian.handlers import ingest, sweep, waking, work
 from guardian.handlers.runtime import Place, Runtime, logger
 from guardian.model.errors import AwsError
@@ -106,6 +107,7 @@ class Stack:
         for step in existing:
             self.account.plan(self.now - DAY, step)
         sweeper = _Aws(self, Pacer(clock=lambda: self.now, sleep=self.spend))
+        self.swept = sweeper.calls
         sweeping = partial(sweep.run, self._runtime, sweeper, partial(self._runs.together, sweep.READERS))
         self._runs.every(waking.SCHEDULE, partial(self._invoke, "work", partial(self._work, {})))
         self._runs.every(sweep.SCHEDULE, partial(self._invoke, "sweep", sweeping))
@@ -242,18 +244,23 @@ class _Aws:
 
     def __init__(self, stack: Stack, pacer: Pacer | None = None) -> None:
         self._stack, self._pacer = stack, pacer
+        self.calls: Counter[tuple[str, str]] = Counter()
+        """By quota and region."""
 
     def call(self, service: str, region: str, operation: str, /, **params: Any) -> dict[str, Any]:
         stack = self._stack
         if self._pacer and stack.is_timed:
             self._pacer.wait(service, region, operation)
         self._count(service)
+        self.calls[quota_of(service, operation), region] += 1
         if self._pacer and stack.fails and stack.fails(service):
             stack.spend(PER_REFUSAL)
             self._pacer.throttled(service, region, operation)
             raise AwsError(f"{service}:{operation}", "Throttling", "Rate exceeded")
         if operation == "SendMessage":
             stack.queue("work", stack.now + params["DelaySeconds"], [params["MessageBody"]])
+        elif operation == "GetQueueUrl":
+            return {"QueueUrl": params["QueueName"]}
         elif operation == "GetQueueAttributes":
             return {"Attributes": {"ApproximateNumberOfMessages": "0"}}
         return stack.account.answer(stack.now, service, region, operation, params)

@@ -32,8 +32,14 @@ QUOTAS = {
     "sqs": 50,
 }
 UNLISTED_QUOTA = 10
+SHARE = 0.2
 _SLOWEST = 16
 _RECOVERY = 0.9
+
+
+def quota_of(service: str, operation: str) -> str:
+    action = f"{service}:{operation}"
+    return action if action in QUOTAS else service
 
 
 @dataclass
@@ -54,7 +60,7 @@ class Pacer:
 
     def __init__(
         self,
-        share: float = 0.2,
+        share: float = SHARE,
         *,
         burst_seconds: float = 3,
         patience: float = 0,
@@ -97,8 +103,7 @@ class Pacer:
             return lane.refused_since is not None and now < lane.refused_since + self._patience
 
     def _lane(self, service: str, region: str, operation: str) -> _Lane:
-        action = f"{service}:{operation}"
-        quota = action if action in QUOTAS else service
+        quota = quota_of(service, operation)
         if (quota, region) not in self._lanes:
             interval = 1 / (self._share * QUOTAS.get(quota, UNLISTED_QUOTA))
             self._lanes[quota, region] = _Lane(interval, max(0, self._burst_seconds - interval))

@@ -6,6 +6,7 @@ import pytest
 
 from bench import crowding, stack
 from bench.metering import MeteredStore
+from guardian.aws import BotoAws
 from guardian.model.errors import AwsError
 from guardian.store.sqlite import SqliteStore
 from guardian.store.table import Key, Row
@@ -15,6 +16,8 @@ from testkit.trails import START
 pytestmark = pytest.mark.slow
 
 ROLE = "arn:aws:iam::111122223333:role/late"
+
+PACED = BotoAws.for_a_person
 
 
 def rows(number, kilobytes):
@@ -70,6 +73,12 @@ def test_the_timeouts_are_the_templates():
 @pytest.mark.parametrize("name", ["role", "key", "restless", *crowding.causes.ROWS])
 def test_a_small_crowd_is_alerted_in_time(name):
     assert crowding.main([name, "--scale", "0.02" if name in crowding.causes.ROWS else "0.002"]) == 0
+
+
+@pytest.mark.parametrize("name", crowding.crowded_check.ROWS)
+def test_a_check_among_many_functions_keeps_to_its_calls_and_outlasts_a_throttle(name, monkeypatch):
+    monkeypatch.setattr(BotoAws, "for_a_person", PACED)  # Other tests do without pacing.
+    assert crowding.main([name]) == 0
 
 
 def test_a_miss_fails_the_run(monkeypatch, capsys):
