@@ -30,11 +30,11 @@ def last_sweep(store: Store, settings: Settings, now: float) -> Diagnosis:
         )
     began = spoken(now - status.last_started)
     if status.under_way and now - status.last_started > max(every, 6 * HOUR):
-        return Diagnosis("failed", f"The sweep that began {began} ago has not finished.", _SEE_THE_LOG)
-    if status.last_finished is None:
-        return Diagnosis(
-            "warning", f"The first sweep began {began} ago. {status.how_far}", "Wait for it to finish."
-        )
+        detail = f"The sweep that began {began} ago has not finished. {status.how_far}"
+        return Diagnosis("failed", detail, _SEE_THE_LOG)
+    if status.last_finished is None or (status.under_way and status.is_wider):
+        which = "first sweep" if status.last_finished is None else "first sweep of a new region or service"
+        return Diagnosis("warning", f"The {which} began {began} ago. {status.how_far}", "Let it finish.")
     ended = spoken(now - status.last_finished)
     detail = f"The last sweep read {status.resources:,} resources, and ended {ended} ago."
     if not status.under_way and now > max(status.last_started + every, status.last_finished) + _OVERDUE:

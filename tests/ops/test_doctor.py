@@ -14,7 +14,7 @@ from guardian.engine.ingest import ingest
 from guardian.engine.schedule import judge_due
 from guardian.model.errors import AwsError
 from guardian.model.times import DAY, HOUR
-from guardian.ops import probe, trails
+from guardian.ops import probe, progress, trails
 from guardian.ops.checks import checked
 from guardian.settings import from_json
 from guardian.store import deliveries, findings, sweeps, timers
@@ -121,6 +121,18 @@ def test_what_is_missing_or_failing_is_named(guardian, sound, moto, table):
     assert "does not read its queue" in faults["functions", None, "failed"]
     assert "KMSAccessDenied" in faults["destinations", None, "failed"]
     assert "first sweep began" in faults["sweep", None, "warning"]
+
+
+@pytest.mark.parametrize(
+    ("state", "status"),
+    [({"last_finished": None}, "warning"), ({"is_wider": True}, "warning"), ({"ago": 7 * HOUR}, "failed")],
+    ids=["the first", "after a region is added", "a long one"],
+)
+def test_it_says_how_far_a_sweep_is(state, status):
+    with SqliteStore() as table:
+        swept(table, under_way=True, done=900, found=4000, **state)
+        said = progress.last_sweep(table, from_json("{}"), time.time())
+    assert (said.status, "900 of the 4,000" in said.detail) == (status, True)
 
 
 def test_with_slack_alone_the_alarms_reach_nobody(guardian, sound, moto):
