@@ -23,7 +23,7 @@ from guardian.cli.shared_options import OFFLINE, with_aws_options
 _PANELS = {
     "Look": ("demo", "replay", "scan", "uses"),
     "Prevent": ("check", "run", "policy", "holds", "release"),
-    "Audit": ("findings", "show", "why", "timeline", "report"),
+    "Audit": ("findings", "show", "why", "timeline", "report", "export"),
     "Act": ("resolve", "restore", "silence"),
     "Operate": ("doctor", "alert-test", "redrive", "stackset"),
 }

@@ -65,7 +65,7 @@ def stripped(shimmed, installed, monkeypatch):
     ingest(account.engine, map(parse_event, shimmed.events()))
     judge_due(account.engine)
     clock = type("Clock", (), {"time": staticmethod(account.now)})
-    monkeypatch.setattr("guardian.cli.commands.why.time", clock)
+    monkeypatch.setattr("guardian.cli.record.time", clock)
     (account.role,) = {each.resource for each in ingested(account, shimmed)}
     return account
 

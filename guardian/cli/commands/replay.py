@@ -1,22 +1,27 @@
 """guardian replay"""
 
+import os
 import time
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from guardian import services, settings
+from guardian.check.files import as_text, read_bytes
 from guardian.cli import output, unjudged, verdicts
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOnOption, Format, FormatOption, RecordOption
 from guardian.cli.organization import AccountsOption, account_ids
 from guardian.cli.progress import progress_bar
 from guardian.cli.sources import AthenaOptions, Sources
-from guardian.engine import unrecorded
+from guardian.engine import exports, unrecorded
 from guardian.engine.replay_result import ReplayResult
 from guardian.model.errors import GuardianError, Unreadable
+from guardian.model.findings import Finding
+from guardian.model.spelling import counted
 from guardian.model.times import DAY, iso, parse_time
 from guardian.settings import Settings
 from guardian.store.spool import Spool, temporary_spool
@@ -24,6 +29,7 @@ from guardian.store.sqlite import SqliteStore
 from guardian.trail.trail import Trail
 
 _HISTORY_KEPT = 90 * DAY
+_HEAD = 256
 _on_athena = partial(typer.Option, rich_help_panel="Athena")
 
 
@@ -55,6 +61,10 @@ def replay(
     """Judge saved CloudTrail events, as Guardian would have."""
     if athena is None and (print_sql or workgroup):
         raise GuardianError("--print-sql and --workgroup go with --athena s3://RESULTS.")
+    if exported := next(filter(_is_export, map(Path, paths or ())), None):
+        if len(paths or ()) > 1 or history or since or account or db:
+            raise GuardianError(f"{exported} is an export. Replay it alone, with only --format or --fail-on.")
+        raise typer.Exit(int(verdicts.fails(_replay_export(exported, form), fail_on)))
     configured = settings.load()
     earliest, back_to = (parse_time(text, time.time()) if text else None for text in (since, history))
     if back_to is not None and back_to < time.time() - _HISTORY_KEPT - DAY:
@@ -101,6 +111,25 @@ def replay(
     if problems or (fail_on and not trail.records):  # An export that came out empty must not pass a pipeline.
         raise typer.Exit(GuardianError.exit_status)
     raise typer.Exit(int(verdicts.fails(outcome.findings, fail_on)))
+
+
+def _is_export(path: Path) -> bool:
+    """A pipe is left alone, since it can be read only once."""
+    is_readable = os.access(path, os.R_OK) and path.is_file()
+    return is_readable and bool(exports.MARK.search(as_text(read_bytes(path, _HEAD))))
+
+
+def _replay_export(path: Path, form: Format) -> list[Finding]:
+    try:
+        export = msgspec.json.decode(as_text(read_bytes(path)), type=exports.Export)
+    except (ValueError, RecursionError) as error:
+        raise GuardianError(f"{path} is not an export that this version can read: {error}.") from None
+    outcome = exports.replay(services.enabled(), export)
+    scope = f"in {counted(len(export.facts), 'exported fact')}"
+    verdicts.print_findings(
+        outcome.findings, form, pending=outcome.pending, scope=scope, is_whole=bool(export.facts)
+    )
+    return outcome.findings
 
 
 def _judge(sources: Sources, settings: Settings, spool: Spool | None) -> tuple[Trail, ReplayResult]:

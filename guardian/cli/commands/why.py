@@ -1,28 +1,19 @@
 """guardian why"""
 
-import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Annotated
 
 import typer
 
-from guardian import services
-from guardian.alerts import routing
 from guardian.audit import uses
 from guardian.audit import why as explaining
 from guardian.audit.uses import User
 from guardian.audit.why import RuleAnswer
-from guardian.aws.install import deployed_settings
 from guardian.check.allow import Allowances
 from guardian.cli import output, queries
-from guardian.cli.account import Account, connect
+from guardian.cli.account import connect
 from guardian.cli.options import Format, FormatOption, SourceOption
-from guardian.engine.engine import Engine
-from guardian.engine.replay import stopped_at
-from guardian.model.errors import GuardianError
-from guardian.model.times import DAY
-from guardian.settings import Settings
+from guardian.cli.record import open_engine
 
 _MOST_USERS = 10
 
@@ -34,17 +25,9 @@ def why(
 ) -> None:
     """Explain why a resource did or did not alert: what is known of it, and what each rule concludes."""
     account = connect()
-    with queries.open_record(db) as store:
-        settings = account.settings if db else _deployed_settings(account)
-        arn, now = queries.arn_on_record(store, arn), stopped_at(store) or time.time()
-        engine = Engine(
-            store=store,
-            services=services.enabled(),
-            clock=lambda: now,
-            settling=settings.settling_seconds,
-            route=partial(routing.destinations, settings.alerts),
-            retention=None if db else settings.history_days * DAY,
-        )
+    with open_engine(account, db) as engine:
+        store, now = engine.store, engine.clock()
+        arn = queries.arn_on_record(store, arn)
         known, users = explaining.known(engine, arn), uses.users_of(engine.graph(), arn, now)
         gaps = uses.gaps_on_record(store, engine.catalog, arn, now)
         answers = explaining.answers(engine, arn, Allowances(account.settings.allow).reason)
@@ -55,14 +38,6 @@ def why(
         sections = {arn: known, "Used by": [*_users(users), *gaps], "Rules": list(_rules(answers))}
         for heading, lines in sections.items():
             print(output.one_line(heading), *(f"  {output.one_line(line)}" for line in lines), sep="\n")
-
-
-def _deployed_settings(account: Account) -> Settings:
-    try:
-        return deployed_settings(account.aws, account.require_install())
-    except GuardianError as error:
-        output.warn([f"The local settings stand in for the stack's, which could not be read: {error}"])
-        return account.settings
 
 
 def _users(users: Sequence[User]) -> list[str]:

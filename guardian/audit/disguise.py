@@ -1,0 +1,124 @@
+"""Facts as they may leave the account. Only what this file lists leaves as it is.
+
+All other text is replaced word by word, and a word gets the same placeholder wherever it stands. So
+`orders-v1` joins up in an ARN, a slot's name and a policy's `orders-*`, as it did before.
+"""
+
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from guardian.model.arns import GLOBAL_REGION
+from guardian.model.commands import ApiCall
+from guardian.model.facts import Fact
+from guardian.services.registry import Services
+
+_OUR_OWN = frozenset({"type", "origin", "state", "outcome", "only", "binds", "by", "how", "undoes", "tool"})
+"""Fields whose text Guardian chooses from a fixed list."""
+_LEFT_OUT = frozenset({"definition", "reason", "source_identity"})
+"""Fields that only advice and `restore` read."""
+
+_STRUCTURE = frozenset({
+    "arn", "iam", "sts", "s3", "session", "assumed-role", "user", "root", "policy", "inline", "permission",
+    "scaling", "version", "stream", "no", "revision", "$LATEST", "$Latest", "$Default", "CUSTOM",
+    "Version", "Statement", "Effect", "Allow", "Deny", "Action", "NotAction", "Resource", "NotResource",
+    "Principal", "NotPrincipal", "AWS", "Service", "Federated", "Condition", "2012-10-17",
+    "MinCapacity", "MaxCapacity",
+})  # fmt: skip
+"""Words that rules look for, besides those that the kinds' ARNs are made of."""
+_PUBLIC = re.compile(
+    r"""(af|ap|ca|cn|eu|eusc|il|me|mx|sa|us)(-(gov|iso[a-z]?|de))?-(north|south|central)?(east|west)?-\d
+    | (newest-up-to-)?\d{1,5}                                          # A version's number, or a count.
+    | v?\d{1,2}\.\d{1,3}(\.\d{1,3}(-eksbuild\.\d+|-[0-9a-f]{8})?)?     # An engine's or an add-on's version.
+    | (AL2|AL2023|BOTTLEROCKET|WINDOWS)(_(x86|ARM|64|GPU|STANDARD|NVIDIA|NEURON|FIPS|CORE|FULL|20\d\d))+
+    | [a-z0-9-]+\.amazonaws\.com                                       # A service's principal.
+    | read-\d+\.\d+""",
+    re.VERBOSE,
+)
+_SEGMENT = re.compile(r"arn:[a-z-]+:iam::aws:policy/[\w/-]+|[^:/@\s]+")
+_WORD = re.compile(r"^(?:ami|lt|sg)-|(?P<word>[^\W_]+)")
+_ACTION = re.compile(r"(?P<service>[a-z0-9-]+):[A-Za-z*?]+")
+_ERROR_CODE = re.compile(r"[A-Za-z.]+(?=:|$)")
+
+
+class Disguise:
+    def __init__(self, services: Services) -> None:
+        kinds = services.catalog.kinds
+        literals = (re.sub(r"\\|\?P<\w+>|\[.*?]", "", kind.pattern) for kind in kinds)
+        self._services = {"iam", "sts", "s3", *(kind.service for kind in kinds)}
+        self._words = {*_STRUCTURE, *GLOBAL_REGION, *self._services}
+        self._words.update(re.findall(r"[A-Za-z][A-Za-z-]+", " ".join(literals)))
+        self._operations = {"LiveRead", *(name for _, name in services.wanted)}
+        self._placeholders: dict[str, str] = {}
+        self._made: Counter[tuple[str, int]] = Counter()
+
+    def fact(self, fact: Fact) -> Fact:
+        return msgspec.convert(self._value("", msgspec.to_builtins(fact)), Fact)
+
+    def text(self, text: str) -> str:
+        return _SEGMENT.sub(lambda segment: self._segment(segment[0]), text)
+
+    def _value(self, field: str, value: Any) -> Any:
+        match value:
+            case dict() if field == "tags":
+                return {self._replaced(key): self._replaced(each) for key, each in value.items()}
+            case dict():
+                return {key: self._value(key, each) for key, each in value.items() if key not in _LEFT_OUT}
+            case list() | tuple():
+                return [self._value(field, each) for each in value]
+            case str():
+                return self._string(field, value)
+        return value  # A flag, a time or a count.
+
+    def _string(self, field: str, text: str) -> str:
+        if field in _OUR_OWN or (field == "name" and text in self._operations):
+            return text
+        if field in ("slot", "about"):
+            family, colon, name = text.partition(":")
+            return family + colon + self.text(name)
+        if field == "error":
+            return code[0] if (code := _ERROR_CODE.match(text)) else self._replaced(text)
+        return self._document(text) if field == "document" else self.text(text)
+
+    def _document(self, text: str) -> str:
+        """A policy, or the call that puts a setting back."""
+        with suppress(ValueError):
+            call = ApiCall.from_document(text)
+            return ApiCall(call.service, call.operation, self._json("", call.params)).as_document()
+        with suppress(ValueError):
+            return json.dumps(self._json("", json.loads(text)))
+        return self.text(text)
+
+    def _json(self, key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(name): self._json(name, each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self._json(key, each) for each in value]
+        if value is None or isinstance(value, bool) or _PUBLIC.fullmatch(text := str(value)):
+            return value
+        action = _ACTION.fullmatch(text) if key in ("Action", "NotAction") else None
+        return text if action and action["service"] in self._services else self.text(text)
+
+    def _segment(self, text: str) -> str:
+        """A word is kept only where it stands alone: `role` is, but not that in `billing-role`."""
+        is_public = text in self._words or text.startswith("arn:") or _PUBLIC.fullmatch(text)
+        return text if is_public else self._replaced(text)
+
+    def _replaced(self, text: str) -> str:
+        return _WORD.sub(lambda found: self._placeholder(found[0]) if found["word"] else found[0], text)
+
+    def _placeholder(self, word: str) -> str:
+        """It keeps the shapes that ARNs need: an account's 12 digits, and a secret's last six letters."""
+        word = word.casefold()  # IAM's and SageMaker's names ignore case.
+        if word not in self._placeholders:
+            if len(word) > 6 and re.fullmatch("[0-9a-f]+", word):
+                shape = "9" if word.isdigit() else "a", len(word)
+            else:
+                shape = ("y", 6) if len(word) == 6 else ("x", 5)
+            self._made[shape] += 1
+            self._placeholders[word] = shape[0] + str(self._made[shape]).zfill(shape[1] - 1)
+        return self._placeholders[word]
