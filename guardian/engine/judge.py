@@ -82,7 +82,9 @@ def judge(engine: Engine, key: str, graph: Graph | None = None, token: str | Non
 
 def _judge(engine: Engine, turn: "_Turn", graph: Graph | None) -> Judgement:
     key, known = turn.partition.timer.key, turn.partition.known
-    if not turn.partition.is_small:
+    # A timer that is long overdue may be so because its judgement, however small, kills every run.
+    timer = turn.partition.timer
+    if not turn.partition.is_small or timer.is_claimed or timer.due < engine.clock() - CLAIM:
         turn.claim()
     context = engine.context(key, graph or engine.graph(known))
     verifier = Verifier(engine, turn.read)

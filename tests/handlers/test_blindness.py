@@ -112,16 +112,14 @@ def test_a_resource_that_can_never_be_judged_is_named(watching, monkeypatch, fai
     ]
 
 
-def test_so_is_one_whose_judgement_is_killed_each_time(watching, monkeypatch):
-    def die(engine, key, *_):
-        claimed = timers.get(engine.store, key)._replace(is_claimed=True)
-        timers.JUDGEMENTS.move(engine.store, claimed, deployment.now + 5 * MINUTE)
+def test_so_is_one_whose_judgement_is_killed_each_time_before_any_slow_step(watching, monkeypatch):
+    def die(*_):
         raise Crash
 
     deployment, role = watching(), f"arn:aws:iam::{ACCOUNT}:role/huge"
     deployment.runtime.store.write([timers.row(role, deployment.now)])
-    monkeypatch.setattr(schedule, "judge", die)
-    assert alerts_after(deployment, 6) == [("blind", "open", f"Guardian cannot judge {role}")]
+    monkeypatch.setattr("guardian.engine.judge._choose", die)
+    assert alerts_after(deployment, 8) == [("blind", "open", f"Guardian cannot judge {role}")]
 
 
 def test_dead_letters_are_sent_again_once_the_table_takes_writes(watching, moto, installed, monkeypatch):

@@ -9,6 +9,7 @@ from guardian.model.findings import Severity
 from testkit.stores import Crash
 from tests.simulation.__main__ import main, story_of
 from tests.simulation.account import arn
+from tests.simulation.verdict import complaints
 from tests.simulation.weather import Reader, Table
 from tests.simulation.world import World
 
@@ -22,6 +23,15 @@ def test_every_lasting_harm_is_alerted_and_no_healthy_deploy_is(first):
     for seed in range(first, first + 30):
         if story := story_of(seed):
             pytest.fail(story, pytrace=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [199, 399, 599])
+def test_each_crowd_lets_a_bystander_s_alert_be_on_time(seed, monkeypatch):
+    world = World(seed).run()
+    assert (world.is_timed, list(complaints(world))) == (True, [])
+    monkeypatch.setattr("tests.simulation.verdict.ON_TIME", -30)
+    assert any("heard of the bystander only" in each for each in complaints(world))
 
 
 def test_a_read_that_is_not_modelled_fails_the_run(monkeypatch):
