@@ -51,8 +51,10 @@ def departures(resources: Sequence[Predicted]) -> list[Departure]:
         lost = {it for it in identifiers(each, each.before) - given if not _is_made_of(it, kept)}
         if each.before.arn and kept and not lost.intersection(spellings(each.before.arn)[:1]):
             lost -= set(spellings(each.before.arn))
-        if lost or (old and not kept):
-            found.append(Departure(each, frozenset(lost), frozenset(() if kept else old)))
+        # An inline policy's name means nothing outside its role. Another role can have one of that name.
+        is_name_lost = old and not kept and not (each.declared and each.declared.is_attachment)
+        if lost or is_name_lost:
+            found.append(Departure(each, frozenset(lost), frozenset(old if is_name_lost else ())))
     return found
 
 

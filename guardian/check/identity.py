@@ -51,6 +51,9 @@ def _is_own(type: str, values: Values, written: Container[str], name: str) -> bo
     def is_given(attribute: str) -> bool:
         return attribute in written or (attribute == "arn" and type in _TAKE_AN_ARN)
 
+    if "::" in type and is_arn(values[name]):
+        # The physical id of a SecretTargetAttachment is the ARN in its `SecretId`.
+        return all(it != values[name] for key, it in values.items() if key not in ("arn", "id"))
     repeats_given_arn = is_given("arn") and values[name] == values.get("arn")
     return not (is_given(name) or repeats_given_arn or echoed(type, values, name))
 

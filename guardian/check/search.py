@@ -1,6 +1,6 @@
 """Finds who still mentions what a change takes away, once the change has ended."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -22,9 +22,11 @@ class Mention(NamedTuple):
     attribute: str
     manner: Manner
     runners: Sequence[Predicted] = ()
-    """What runs the user, if that is a revision."""
+    """What runs the user, if that is a revision or a link."""
     is_certain: bool = True
     """False if it was in a text that only the deploy will tell."""
+    is_declared: bool = False
+    """Then the rules have the say, also where they find the loss harmless."""
 
 
 class Search:
@@ -47,6 +49,29 @@ class Search:
         self._in_text = cache(lambda text: frozenset(sought.found_in(text)))
 
     def mentions(self) -> Iterator[Mention]:
+        by_link: dict[Predicted, list[Mention]] = {}
+        for each in self._declared_or_not():
+            if not each.is_declared:
+                yield each
+            elif _is_link(each.user):
+                by_link.setdefault(each.user, []).append(each)
+        for link, runners in self._mentioners(by_link).items():
+            yield from (each._replace(runners=runners) for each in by_link[link])
+
+    def _mentioners(self, links: Collection[Predicted]) -> dict[Predicted, list[Predicted]]:
+        """To the rules an instance profile is idle, and needs no role, if only an EC2 instance has it."""
+        sought = [
+            Departure(it, frozenset(identifiers(it, it.after)), frozenset(names(it, it.after)))
+            for it in links
+        ]
+        rest = (each for each in self._resources if each not in links) if links else ()
+        found: dict[Predicted, list[Predicted]] = {}
+        for each in Search(sought, rest, self._transitions.values(), self._catalog)._declared_or_not():
+            if each.is_certain and not each.is_declared and each.manner in (Manner.USES, Manner.VARIABLE):
+                found.setdefault(each.target.old, []).append(each.user)
+        return found
+
+    def _declared_or_not(self) -> Iterator[Mention]:
         for user in self._resources if self._by_identifier or self._by_name else ():
             resource, is_run = user.resource, is_revision(user)
             yield from self._hidden(user)
@@ -56,17 +81,19 @@ class Search:
                 (user.after, self._held(user, resource.after, user.after)),
                 (user.before, old),
             ):
-                mentions = list(found)
-                runners = self._runners(user, end) if mentions and is_run else ()
-                yield from (each._replace(runners=runners) for each in mentions if runners or not is_run)
+                for each in found:
+                    if each.is_declared or not is_run:
+                        yield each
+                    elif runners := self._runners(user, end):
+                        yield each._replace(runners=runners)
 
     def _held(self, user: Predicted, values: Any, end: Snapshot) -> Iterator[Mention]:
         """A value that will be recomputed is `Unknown` here, and so holds nothing."""
         for attribute, value in values.items() if self._found_in(values) else ():
             for target, setting, found in self._named(user, attribute, value):
-                is_echo = setting.manner is not Manner.VARIABLE and self._is_echo(user, setting, found)
-                if not (is_echo or self._is_declared(user, end, target)):
-                    yield Mention(target, user, attribute, setting.manner)
+                if setting.manner is Manner.VARIABLE or not self._is_echo(user, setting, found):
+                    is_declared = self._is_declared(user, end, target)
+                    yield Mention(target, user, attribute, setting.manner, is_declared=is_declared)
 
     def _hidden(self, user: Predicted) -> Iterator[Mention]:
         """One unknown image makes all of `container_definitions` unknown, with any literal ARN in it."""
@@ -103,7 +130,6 @@ class Search:
         )
 
     def _is_declared(self, user: Predicted, end: Snapshot, target: Departure) -> bool:
-        """Then the rules have the say, also where they find the loss harmless."""
         declared, catalog, arn = self._transitions.get(user.resource), self._catalog, target.old.before.arn
         if not (declared and arn and target.old.resource in self._transitions):
             return False
@@ -177,3 +203,10 @@ class Search:
             for text in {*keys, *texts(each.after.values)}:
                 found.setdefault(text, []).append(each)
         return found
+
+
+def _is_link(each: Predicted) -> bool:
+    """Does it stay, and is it live only through what uses it?"""
+    if each.declared is None or each.declared.is_attachment:
+        return False
+    return not (each.declared.kind.can_be_live or each.resource.is_removed)

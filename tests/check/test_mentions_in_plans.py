@@ -192,3 +192,17 @@ def test_no_value_is_printed(guardian, tmp_path, form):
     assert result.status == 1
     assert "aws_new.a" in result.out
     assert "PLANTED" not in result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("instance", "affected"),
+    [
+        ({"iam_instance_profile": "web"}, [["aws_instance.web", arn("iam", "instance-profile/web")]]),
+        ({"tags": {"Name": "web"}}, []),
+    ],
+)
+def test_a_profile_needs_its_role_only_while_something_has_the_profile(check, instance, affected):
+    profile = {"arn": arn("iam", "instance-profile/web"), "name": "web", "role": "app"}
+    plan = Plan().delete("aws_iam_role.app", role("app")).keep("aws_iam_instance_profile.web", profile)
+    plan.keep("aws_instance.web", instance)
+    assert [each["affected"] for each in check(plan)["findings"]] == affected

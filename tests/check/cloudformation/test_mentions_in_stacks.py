@@ -79,3 +79,20 @@ def test_a_stack_that_cannot_be_read_matters_only_if_it_could_name_what_goes(che
 
     stacks.call = call
     assert check(template(Clicks=removed, H=HANDLE), template(H=HANDLE)).has_failed_read is is_read
+
+
+def test_an_attachment_that_goes_does_not_take_its_secret_s_arn_along(stacks, tmp_path):
+    secret = "arn:aws:secretsmanager:eu-west-1:111122223333:secret:db-a1B2c3"
+    link = {"Type": "AWS::SecretsManager::SecretTargetAttachment", "Properties": {"SecretId": secret}}
+    enabled, path = services.enabled(), tmp_path / "template.json"
+    stacks.deploy("app", template(Link=link, Fn=told(secret)), {"Link": secret})
+    path.write_text(json.dumps(template(Fn=told(secret))))
+    change = cloudformation.load(path, "app", {}, lambda *_: stacks, enabled.types)
+    assert mentioned(run.check(change, enabled)) == []
+
+
+def test_another_role_s_inline_policy_of_the_same_name_is_no_mention(check):
+    inline = {"PolicyName": "root", "PolicyDocument": {"Statement": []}}
+    policy = {"Type": "AWS::IAM::Policy", "Properties": inline | {"Roles": ["api"]}}
+    other = {"Type": "AWS::IAM::Role", "Properties": {"Policies": [inline]}}
+    assert mentioned(check(template(Policy=policy, Other=other), template(Other=other))) == []
