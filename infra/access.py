@@ -1,6 +1,6 @@
 """Roles, and the statements that go into them. Nothing is granted by CDK's broad `grant` methods."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from aws_cdk import Acknowledgment, Aws, Stack, Tags, Validations
@@ -9,8 +9,9 @@ from constructs import Construct, IConstruct
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import Kind
-from guardian.model.traits import KeepsData
+from guardian.model.traits import HasEnvironment, KeepsData
 from guardian.services.access import read_actions
+from guardian.services.evidence import READ_METRICS
 from guardian.settings.alerts import Alerts
 from guardian.settings.stack import Stack as StackSettings
 
@@ -30,10 +31,11 @@ def reads(kinds: Iterable[Kind], *, discover: bool = False) -> list[iam.PolicySt
     return [allow(actions, *resources) for resources, actions in read_actions(kinds, discover=discover)]
 
 
-def weighing(kinds: Iterable[Kind]) -> list[iam.PolicyStatement]:
-    """The reads of a deleted store's metrics and backups. They show no item."""
+def weighing(kinds: Collection[Kind]) -> list[iam.PolicyStatement]:
+    """The reads of a deleted resource's metrics, and a store's backups. They show no item."""
     actions = [action for kind in kinds if (trait := kind.trait(KeepsData)) for action in trait.actions]
-    return [allow(actions, "*")] if actions else []
+    actions += [READ_METRICS for kind in kinds if kind.has(HasEnvironment)]
+    return [allow(sorted(set(actions)), "*")] if actions else []
 
 
 def checking_trails() -> iam.PolicyStatement:

@@ -16,6 +16,7 @@ from guardian.model.kinds import Catalog, Kind
 from guardian.model.reading import Aws
 from guardian.model.stores import traffic
 from guardian.model.times import MINUTE, iso
+from guardian.model.traits import HasEnvironment, KnownByName
 from guardian.services import evidence
 from guardian.store import sweeps, timers
 from guardian.store.resources import StoredFacts
@@ -69,9 +70,10 @@ def gaps_on_record(store: Store, catalog: Catalog, arn: str, now: float) -> list
 
 def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]) -> Usage:
     gaps = list(_out_of_sight(account.catalog, arn, account_id))
-    if not gaps:
-        unread = [*account.load_users([arn], regions), *account.read(arn).unknown]
-        gaps = [f"Not read: {reason}" for reason in dict.fromkeys(unread)]
+    # An environment can name a resource of any type.
+    if Arn.parse(arn).account in ("", account_id):
+        unread = [*account.load_users([arn], regions), *(() if gaps else account.read(arn).unknown)]
+        gaps += [f"Not read: {reason}" for reason in dict.fromkeys(unread)]
     where = tuple(filter(None, [Arn.parse(arn).region])) or account.regions.searched(regions)
 
     def answer(engine: Engine) -> Usage:
@@ -158,6 +160,7 @@ def _read_existence(aws: Aws, kind: Kind, arn: str, account: str) -> bool:
 def _workload_kinds(catalog: Catalog, arn: str) -> list[str]:
     own = catalog.kind(arn)
     reaching = kinds_reaching(catalog, {own}) - {own}
+    reaching |= {kind for kind in catalog.kinds if own.has(KnownByName) and kind.has(HasEnvironment)}
     return sorted(kind.name for kind in reaching if kind.can_be_live)
 
 

@@ -16,16 +16,19 @@ from guardian.services.registry import Services
 
 if TYPE_CHECKING:
     from guardian.aws import BotoAws
+    from guardian.engine.environments import Environments
 
 AwsFactory = Callable[[str, str], "BotoAws"]
 """Credentials for an account, given a region to fall back on. An empty account is the caller's own."""
+Accounts = Callable[[str], "Environments"]
+"""Each account's paced reader and environments. Two judges share them, so that functions are listed once."""
 
 
 def judge(
-    steps: Steps, services: Services, reader: AwsFactory | None, regions: Collection[str], is_everywhere: bool
+    steps: Steps, services: Services, accounts: Accounts | None, regions: Collection[str], is_everywhere: bool
 ) -> Iterator[CheckFinding | NotChecked]:
     regions = {*regions, *(each.near.region for each in steps.change.resources)} - {""}
-    live, unread = _live(steps, services, reader, regions, is_everywhere) if reader else ({}, [])
+    live, unread = _live(steps, services, accounts, regions, is_everywhere) if accounts else ({}, [])
     found = [each for account, same in live.items() for each in same if each.cause.account == account]
     if any(effect.account not in live for effect in steps.effects):
         found += [each for each in _offline(steps) if each.cause.account not in live]
@@ -42,7 +45,7 @@ def _offline(steps: Steps) -> Iterator[CheckVerdict]:
 
 
 def _live(
-    steps: Steps, services: Services, reader: AwsFactory, regions: Collection[str], is_everywhere: bool
+    steps: Steps, services: Services, accounts: Accounts, regions: Collection[str], is_everywhere: bool
 ) -> tuple[dict[str, list[CheckVerdict]], list[NotChecked]]:
     """The verdicts over each account that could be read, and the removals that reads could not clear."""
     by_account: dict[str, list[Effect]] = {}
@@ -52,9 +55,8 @@ def _live(
     not_checked: list[NotChecked] = []
     for account, removals in by_account.items():
         try:
-            aws = reader(account, min(regions, default=""))
             found[account], gaps = reads.judge(
-                steps, services, aws, removals, regions, is_everywhere=is_everywhere
+                steps, services, accounts(account), removals, regions, is_everywhere=is_everywhere
             )
         except Unreadable as error:
             gaps = [reads.gap(each, "failed-read", str(error)) for each in removals]

@@ -19,6 +19,7 @@ from guardian.services.registry import Services
 
 if TYPE_CHECKING:
     from guardian.aws import BotoAws
+    from guardian.engine.environments import Environments
 
 
 def targets(steps: Steps) -> Iterator[Effect]:
@@ -35,7 +36,7 @@ def targets(steps: Steps) -> Iterator[Effect]:
 def judge(
     steps: Steps,
     services: Services,
-    aws: "BotoAws",
+    environments: "Environments",
     removals: list[Effect],
     regions: Collection[str],
     *,
@@ -44,7 +45,7 @@ def judge(
     """The verdicts over one account as it is now, and what could not be read."""
     from guardian.engine.live import LiveAccount  # An offline check need not load the store.
 
-    aws = aws.for_a_person()
+    aws = environments.aws
     # Before the reads, but only just: a resource that was made a second ago must not come after its state.
     prior, arns = steps.prior(time.time() - 10 * STEP), list(dict.fromkeys(each.arn for each in removals))
     # Nothing leads to these two from a user: what follows a leader, and the settings of what comes back.
@@ -55,7 +56,9 @@ def judge(
         planned = steps.ordered(now)
         return [*prior, *planned, *landings(graph, arns, planned, now + Step.ROLL_OUT * STEP)]
 
-    with LiveAccount(aws, services, SETTLING, aws.region, is_everywhere=is_everywhere) as account:
+    with LiveAccount(
+        aws, services, SETTLING, aws.region, is_everywhere=is_everywhere, environments=environments
+    ) as account:
         seen = account.read_all([*followers, *returning])
         forecast = account.forecast(proposed, arns, regions, already_read=seen)
         failed = [

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import cache
 
-from guardian.check import evidence, gaps, harms, losses, mentions, reads
+from guardian.check import evidence, gaps, harms, losses, mentions, outside, reads
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
 from guardian.check.harms import AwsFactory
@@ -31,9 +32,12 @@ def check(
         if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
             steps = steps_of(_placed(change, reader), services)
         said: list[CheckFinding | NotChecked] = [*gaps.judge(steps, is_offline=reader is None)]
-        said += harms.judge(steps, services, reader, regions, is_everywhere)
-        mentioned = mentions.judge(steps, [each for each in said if isinstance(each, CheckFinding)])
-        said += _with_evidence(steps, list(mentioned), reader)
+        accounts = reader and _accounts(steps, reader, regions)
+        said += harms.judge(steps, services, accounts, regions, is_everywhere)
+        mentioned = list(mentions.judge(steps, _findings(said)))
+        if accounts:
+            mentioned += outside.judge(steps, _findings([*said, *mentioned]), accounts, regions)
+        said += _with_evidence(steps, mentioned, reader)
     except RecursionError:
         # A reader's limit does not see into JSON that is written as text.
         raise GuardianError("A policy or a definition in this change is nested too deeply to read.") from None
@@ -43,6 +47,17 @@ def check(
     not_checked = dict.fromkeys(each for each in said if isinstance(each, NotChecked))
     changes = sum(each.action is not Action.KEEP for each in change.resources)
     return Result(findings, list(not_checked), len(change.resources), changes)
+
+
+def _findings(said: list[CheckFinding | NotChecked]) -> list[CheckFinding]:
+    return [each for each in said if isinstance(each, CheckFinding)]
+
+
+def _accounts(steps: Steps, reader: AwsFactory, regions: Collection[str]) -> harms.Accounts:
+    from guardian.engine.environments import Environments  # An offline check need not load the store.
+
+    region = min({*regions, *(each.near.region for each in steps.change.resources)} - {""}, default="")
+    return cache(lambda account: Environments(reader(account, region).for_a_person(), steps.catalog))
 
 
 def _with_evidence(

@@ -25,6 +25,7 @@ from guardian.store.table import Row, Store
 
 # The ingest function has an engine but never judges, and these are a third of its start.
 if TYPE_CHECKING:
+    from guardian.engine.directory import Directory
     from guardian.graph.folds import Folds
     from guardian.graph.reach import Graph, Known
     from guardian.rules.episode import RuleContext
@@ -45,6 +46,8 @@ class Engine:
     """For how long a deployed engine keeps history."""
     at_once: bool = False
     """Give no deploy time to finish, and no failed read another try."""
+    seeks_mentions: bool = True
+    """Whether a read looks for all that an environment names, or only for what it is known to have named."""
     followups: Callable[[RuleContext], Iterable[Row]] = lambda _context: ()
     """A few rows to commit with each judgement, for work that rests on the graph."""
 
@@ -76,6 +79,12 @@ class Engine:
         from guardian.graph.folds import Folds
 
         return Folds()
+
+    @cached_property
+    def directory(self) -> Directory:
+        from guardian.engine.directory import Directory
+
+        return Directory()
 
     def graph(self, known: Known | None = None) -> Graph:
         from guardian.graph.reach import Graph

@@ -10,10 +10,12 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from guardian.aws import BotoAws
+from guardian.engine.directory import traffic
 from guardian.engine.engine import Engine
+from guardian.engine.environments import Environments
 from guardian.engine.evaluation import Conclusion, conclusions, evaluate
 from guardian.engine.ingest import ingest
-from guardian.engine.observe import Observation, can_read, inventory, observe
+from guardian.engine.observe import Observation, can_read, inventory, observe, store_news
 from guardian.engine.regions import Regions, is_closed
 from guardian.engine.schedule import judge_due
 from guardian.engine.suspects import Suspects
@@ -22,11 +24,14 @@ from guardian.graph.reach import Graph
 from guardian.model.arns import Arn, partition_of
 from guardian.model.calls import Call
 from guardian.model.errors import AwsError, Unreadable
-from guardian.model.facts import Exists, Fact, Ref, Seen, Source, VersionRequested
+from guardian.model.facts import Active, Exists, Fact, Ref, Seen, Source, Statement, VersionRequested
+from guardian.model.findings import Rule
 from guardian.model.kinds import Catalog, Kind
+from guardian.model.mentions import MENTIONS, mentioning
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER, Clock
 from guardian.model.traits import ListedWithRoles, Probed
+from guardian.services import evidence
 from guardian.services.iam import ROLE
 from guardian.services.registry import Services
 from guardian.store.sqlite import SqliteStore
@@ -69,16 +74,20 @@ class LiveAccount:
         *,
         is_thorough: bool = True,
         is_everywhere: bool = True,
+        environments: Environments | None = None,
     ) -> None:
         """`region` is where global services are called. Unless `is_thorough`, a reference whose loss is only
         a warning is looked for in a kind's survey, and no function is probed for it. Unless
-        `is_everywhere`, a global target's users are sought only in the regions that a caller names."""
+        `is_everywhere`, a global target's users are sought only in the regions that a caller names.
+        The check gives its own `environments`, and judges their mentions itself, beside those of its plan."""
         self.regions = Regions(aws, region, is_everywhere=is_everywhere)
         self._is_thorough = is_thorough
         self._listed: dict[str, Observation] = {}
         self._listed_roles: _ListedRoles = {}
         self._remembered: set[str] = set()
         self.catalog = services.catalog
+        self._environments = environments or Environments(aws, services.catalog)
+        self._judges_mentions = environments is None
         self._suspects = Suspects(aws, services.catalog, region)
         self._aws, self._region, self._store = aws, region, SqliteStore()
         self._live = Engine(
@@ -88,6 +97,7 @@ class LiveAccount:
             settling=settling,
             aws=aws,
             at_once=True,
+            seeks_mentions=False,
         )
         # The rules get no reader: a read of theirs that failed would pass for "unused".
         self._offline = replace(self._live, aws=None)
@@ -207,6 +217,8 @@ class LiveAccount:
             for wanted in self._lists_for(targets, everywhere)
         }
 
+        searches = self._search_environments(targets, named, everywhere)
+
         def load(arn: str, *, is_user: bool = False) -> Future[None]:
             return self._load(arn, is_named=is_user or Arn.parse(arn).region in {"", *named})
 
@@ -235,6 +247,7 @@ class LiveAccount:
             shown.append([load(arn, is_user=True) for arn in listed if arn in users])
             others = (arn for arn in listed if listed[arn] is None or self._leads_on(arn, leading))
             suspects.append(([load(arn) for arn in others if arn not in users], region))
+        unknown += (why for search, region in searches for why in failures([search], region))
         # One missing permission fails every read of a kind, and one reason says so.
         unknown += (why for loads, region in suspects for why in failures(loads, region)[:1])
         # A list has shown that these name a target, so no denial can excuse them.
@@ -247,6 +260,42 @@ class LiveAccount:
             for arn, read in between.items():
                 unknown += failures([read], Arn.parse(arn).region or self._region)
         return sorted(set(unknown))
+
+    def _search_environments(
+        self, targets: Collection[str], named: set[str], everywhere: set[str]
+    ) -> list[tuple[Future[None], str]]:
+        """A mention is critical only if its target was busy, so only what has metrics must be sought."""
+        if not self._judges_mentions:
+            return []
+        sought = frozenset(arn for arn in targets if self._is_thorough or evidence.can_read(arn))
+        regions: set[str] = set()
+        for it in map(Arn.parse, sought):
+            # Every region is too many for a role, which code is seldom told of, but not for a bucket.
+            near = [it.region] if it.region else named if it.account else everywhere
+            regions.update(region for region in near if partition_of(region) == it.partition)
+        search = partial(self._once, self._lists, self._note_mentions)
+        return [
+            (search(kind, region, sought, is_named=region in named), region)
+            for region in regions
+            for kind in self._environments.kinds
+        ]
+
+    def _note_mentions(self, kind: Kind, region: str, targets: Collection[str]) -> None:
+        """The list may be minutes old by now. A harm's users are read again before it is reported."""
+        found = self._environments.search(kind, region, targets)
+        for user, named in found.items():
+            with self._asking:
+                slot = self._offline.graph().timeline(self.catalog.key(user)).slots.get(MENTIONS)
+                self._note(
+                    user, mentioning(named.union(slot.current.targets if slot and slot.current else ()))
+                )
+        for target in set().union(*found.values()):
+            for says in self.ask(partial(_traffic, self._live, target)):
+                self._note(target, says)
+
+    def _note(self, arn: str, says: Statement) -> None:
+        seen = Observation(arn, self._live.clock())
+        store_news(self._live, self.catalog.key(arn), [Fact(arn, seen.at, says, seen.source, seen.at)])
 
     def _lists_for(self, targets: Collection[str], regions: set[str]) -> Iterator[tuple[Kind, str, _Survey]]:
         """Each kind to list, with its region, and the survey that is enough, if one is."""
@@ -308,7 +357,7 @@ class LiveAccount:
                 self._listed |= entries
                 return {arn: set(map(self.catalog.key, _targets(it))) for arn, it in entries.items()}
             if listed:
-                at, surveyed = self._live.clock(), listed.survey(self._aws, region)
+                at, surveyed = self._live.clock(), listed.survey(self._environments.lists, region)
                 self._listed_roles |= {
                     arn: (at, [each for each in used if self.catalog.kind(each) is ROLE])
                     for arn, used in surveyed.items()
@@ -356,6 +405,10 @@ def _is_advisory(user: Kind, target: Kind) -> bool:
     return bool(losses) and all(loss.is_advisory for loss in losses)
 
 
+def _traffic(live: Engine, arn: str, offline: Engine) -> list[Active]:
+    return traffic(live, offline.graph(), arn)
+
+
 def _suppose(
     change: ProposedFacts, targets: Collection[str], listed: _ListedRoles, engine: Engine
 ) -> tuple[list[Conclusion], bool]:
@@ -365,7 +418,9 @@ def _suppose(
     unread = list(_only_listed(listed, targets, facts, engine))
     found = conclusions(evaluate(graph, [*unread, *facts], now=end, settling=engine.settling), facts)
     with_parts = (each for key in map(engine.catalog.key, targets) for each in (key, *graph.watchers(key)))
-    return found, bool(unread) or any(next(graph.uses_at(key, now), None) for key in with_parts)
+    return found, bool(unread) or any(
+        next(graph.uses_at(key, now, Rule.DELETED_IN_USE), None) for key in with_parts
+    )
 
 
 def _only_listed(

@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from guardian.engine.directory import traffic
 from guardian.engine.engine import Engine
 from guardian.graph.freshness import CLOCK_SLACK, FRESH, stale_reads
 from guardian.graph.reach import Graph
@@ -24,6 +25,7 @@ from guardian.model.facts import (
     VersionRequested,
 )
 from guardian.model.kinds import Hints, Kind, Reading
+from guardian.model.mentions import MENTIONS, mentioning
 from guardian.model.placeholders import is_placeholder
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER
@@ -80,6 +82,7 @@ def observe(
     requested: VersionRequested | None = None,
     newest_release: bool = False,
     listed: Observation | None = None,
+    is_swept: bool = False,
     keep: Callable[[str, Sequence[Fact]], object] | None = None,
 ) -> Observation:
     """Read one resource. If anything changed, it is stored and the resource is due.
@@ -104,6 +107,12 @@ def observe(
         return Observation(arn, at, errors=(error,))
     source = Observation(arn, at).source
     statements = [*reading.statements, *_emptied(timeline, reading)]
+    if reading.environment is not None:
+        named = engine.directory.mentioned(engine, graph, arn, reading.environment, is_swept=is_swept)
+        statements += [mentioning(named)] if named or MENTIONS in timeline.slots else []
+        reading = replace(reading, environment=None)
+    if any(isinstance(says, Gone) for says in statements):
+        statements += traffic(engine, graph, arn)
     facts = [Fact(reading.arn or arn, at, says, source, at) for says in statements]
     if source.id in stale_reads([*graph.facts(key), *facts]):
         return Observation(arn, at, is_stale=True)

@@ -14,12 +14,16 @@ from guardian.graph.names import in_safest_order, last_name_lost, names_in
 from guardian.graph.slot import Link
 from guardian.graph.spans import Span, covers, overlap, without
 from guardian.graph.timeline import Timeline
+from guardian.model import mentions
 from guardian.model.advice import Loss
 from guardian.model.facts import PAUSED, Cleared, Exists, Fact, Gone, Seen, Set
 from guardian.model.findings import Rule
 from guardian.model.kinds import ANY, Catalog, Reference
+from guardian.model.mentions import MENTIONS
 from guardian.model.times import NEVER
 from guardian.model.traits import Copied, NamedAsSufferer, VersionOf
+
+_MENTION = Reference(None, ANY, mentions.LOSS, slot=MENTIONS, leads_on=False)
 
 
 class Known(Protocol):
@@ -52,6 +56,10 @@ class Use(Struct, frozen=True):
     @property
     def is_advisory(self) -> bool:
         return self.loss is not None and self.loss.is_advisory
+
+    @property
+    def is_mention(self) -> bool:
+        return self.reference is _MENTION
 
     @property
     def target(self) -> str:
@@ -162,10 +170,10 @@ class Graph:
     def uses_by(self, user: str, key: str, rule: Rule | None = None) -> list[Use]:
         return [use for use in self.reach(user).get(key, ()) if use.counts_for(rule)]
 
-    def uses_at(self, key: str, at: float) -> Iterator[Use]:
+    def uses_at(self, key: str, at: float, rule: Rule | None = None) -> Iterator[Use]:
         """A resource's uses at one moment. They are found lazily, so the first does not load the rest."""
         for user in sorted(self.users(key)):
-            yield from (use for use in self.uses_by(user, key) if covers(use, at))
+            yield from (use for use in self.uses_by(user, key, rule) if covers(use, at))
 
     def _uses_from(self, head: Timeline) -> Iterator[Use]:
         def walks(spans: Iterable[Span]) -> Iterator[Use]:
@@ -216,12 +224,16 @@ class Graph:
                 span = Span(so_far.start, so_far.end) if covers(link, so_far.bound) else None
             else:
                 span = overlap(link, so_far)
-            if span is None or link.target in passed or (link.only and so_far.links):
+            is_mention = link.opened.says.slot == MENTIONS
+            is_own = not so_far.links or (is_mention and suffers)
+            if span is None or link.target in passed or (link.only and not is_own):
+                continue
+            if is_mention and _is_declared_too(link, here):
                 continue
             if is_copy and self.catalog.kind(link.target) is self.catalog.kind(so_far.path[-2]):
                 continue  # An image's tag must not lead on to another image that once had it.
             target = self.catalog.kind(link.target)
-            reference = here.kind.reference(link.opened.says.slot, target)
+            reference = _MENTION if is_mention else here.kind.reference(link.opened.says.slot, target)
             if target is ANY and reference is None:
                 continue  # Its service is switched off.
             # A key's alias only leads on, so the harm is that of the reference to the alias.
@@ -255,6 +267,12 @@ class Graph:
         for span in without(Span(use.start, use.end), [Span(it.start, it.end) for it in away.values()]):
             closed = away[span.end].opened if span.end in away else use.closed
             yield replace(use, start=span.start, end=span.end, closed=closed)
+
+
+def _is_declared_too(mention: Link, user: Timeline) -> bool:
+    """The declaration then has the say, also where it finds the loss harmless, as during an ECS rollout."""
+    others = (link for link in user.links_touching(mention.start, mention.end) if not link.only)
+    return any(link.target == mention.target and link.end >= mention.end for link in others)
 
 
 def _is_being_left(link: Link) -> bool:

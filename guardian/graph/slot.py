@@ -55,6 +55,8 @@ class Link:
     def is_assumed(self) -> bool:
         """A call that CloudTrail hid may have ended it."""
         says = self.opened.says
+        if isinstance(says, UpdateStarted):
+            return says.refs is None and says.rebinds and not says.renews
         return isinstance(says, Set) and says.hidden and all(ref.arn != self.arn for ref in says.refs)
 
     @property
@@ -262,8 +264,9 @@ class Slot:
     ) -> None:
         started = update.started
         self._finish(outcome, at, end)
-        # If CloudTrail hid an update's target, the slot is now unknown: it must not keep the old one.
-        refs = () if started.refs is None and started.rebinds else started.refs
+        refs = started.refs
+        if refs is None and started.rebinds:  # What it held is only assumed, until a read shows it.
+            refs = tuple(link.ref for link in self._held.values())
         rebound = update.start if started.rebinds else None
         self._settle(started, refs, update.opened, at, rebound=rebound, by=end)
 

@@ -15,13 +15,20 @@ from guardian.model.errors import Unreadable
 from guardian.model.facts import Gone, Ref, Seen, Statement, UpdateStarted, VersionRequested
 from guardian.model.findings import Rule
 from guardian.model.reading import Aws, surprises_as_unknown
-from guardian.model.traits import ReportedAs, Trait, VersionOf
+from guardian.model.traits import KnownByName, ReportedAs, Trait, VersionOf
 
 Said = Iterator[tuple[str, Statement]]
 """Statements, each with the ARN that it is about."""
 Handler = Callable[[Call], Said]
 
 T = TypeVar("T", bound=Trait)
+
+
+class Environment(frozenset[str]):
+    """The values of a workload's variables. They can be secrets, so no traceback or log may show them."""
+
+    def __repr__(self) -> str:
+        return "Environment(...)"
 
 
 class Reading(Struct, frozen=True):
@@ -36,6 +43,8 @@ class Reading(Struct, frozen=True):
     """The ARN in full, where it was asked for without its path or generated id."""
     may_be_idle: bool = False
     """The part that could not be read would tell whether it is live, so the rest proves no harm."""
+    environment: "Environment | None" = None
+    """For a kind whose mentions are followed."""
 
     @property
     def targets(self) -> list[str]:
@@ -289,7 +298,7 @@ class Catalog:
 
     def can_be_missed(self, kind: Kind) -> bool:
         """Could its loss harm any user?"""
-        return kind.guarded or kind.name in self._missed
+        return kind.guarded or kind.name in self._missed or kind.has(KnownByName)
 
     def reaching(self, targets: Iterable[Kind]) -> set[Kind]:
         """The kinds with a path to one of these."""

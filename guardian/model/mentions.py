@@ -4,9 +4,26 @@ A text can be a secret. Only the identifiers that were sought come back, never a
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from guardian.model.advice import Fix, Loss
 from guardian.model.arns import Arn
+from guardian.model.facts import Ref, Seen, Set
+from guardian.model.findings import Rule, Severity
+
+MENTIONS = "mentions"
+"""The slot that refers to what a workload's environment names."""
+HIDDEN_ENVIRONMENT = Set(MENTIONS, hidden=True)
+"""For a call that may have changed an environment. CloudTrail does not show it, so this asks for a read."""
+LOSS = Loss(
+    Severity.WARNING,
+    "Its environment or definition still names it, so whatever its code does with it will fail.",
+    Fix("bring it back under its name, or deploy a configuration that no longer names it"),
+    gap_is_harmless=True,
+)
+BUSY_LOSS = Loss(
+    Severity.CRITICAL, f"{LOSS.impact} It was busy in its last 24 hours.", LOSS.fix, gap_is_harmless=True
+)
 
 _WORD = re.compile(r"[\w-]+")
 _DOTTED = re.compile(r"[.+=@][\w-]")
@@ -42,6 +59,39 @@ class Identifiers:
                 start, end = word.end() - length, word.end()
                 if start >= 0 and text[start:end] in self._sought and _stands_alone(text, start, end):
                     yield text[start:end]
+
+
+class Targets:
+    """Resources that are known to exist, by all that an environment may call them."""
+
+    def __init__(self, arns: Iterable[str], more: Mapping[str, str] | None = None) -> None:
+        """`more` gives the ARN of each identifier that does not follow from it, such as a database's host."""
+        self._by_identifier = dict(more or {})
+        self.by_name: dict[str, set[str]] = {}
+        for arn in arns:
+            self._by_identifier |= dict.fromkeys(spellings(arn), arn)
+            if name := name_in_variables(arn):
+                self.by_name.setdefault(name, set()).add(arn)
+        self._identifiers = Identifiers(self._by_identifier)
+
+    def identified_in(self, values: Iterable[str]) -> set[str]:
+        return {self._by_identifier[each] for each in self._identifiers.found_in("\n".join(values))}
+
+
+def mentioned(values: Collection[str], user: str, known: Sequence[Targets]) -> set[str]:
+    """The ARNs that an environment names. A bare name that two resources have names neither."""
+    found = {arn for each in known for arn in each.identified_in(values)}
+    here = Arn.parse(user)
+    own = re.split("[:/]", here.resource)[1:]
+    for value in set(values).difference(own):
+        named = (arn for each in known for arn in each.by_name.get(value, ()))
+        near = {arn for arn in named if Arn.parse(arn)[2:4] in (("", ""), here[2:4])}
+        found |= near if len({Arn.parse(arn).service for arn in near}) == 1 else set()
+    return found
+
+
+def mentioning(arns: Iterable[str]) -> Seen:
+    return Seen(MENTIONS, refs=tuple(Ref(arn, only=Rule.DELETED_IN_USE) for arn in sorted(arns)))
 
 
 def spellings(arn: str) -> list[str]:

@@ -39,6 +39,10 @@ class IsName(Trait, frozen=True):
     which image it named."""
 
 
+class KnownByName(Trait, frozen=True):
+    """Code is told of it by its bare name, as of a table. So its kind is listed to find mentions of it."""
+
+
 class ReportedAs(Trait, frozen=True):
     """AWS gives it no ARN, so findings give another's: its repository's, for an image tag."""
 
@@ -83,6 +87,13 @@ class ListedWithRoles(Trait, frozen=True):
 
     survey: Callable[[Aws, str], Mapping[str, Collection[str]]]
     """A region's ARNs, each with those roles."""
+
+
+class HasEnvironment(Trait, frozen=True):
+    """Its variables tell its code what to use, as a function's do."""
+
+    survey: Callable[[Aws, str], Iterable[tuple[str, Collection[str]]]]
+    """A region's live ARNs, each with the values of its variables."""
 
 
 class Probed(Trait, frozen=True):

@@ -8,8 +8,9 @@ from guardian.graph.reach import Use
 from guardian.graph.spans import Span, SpanIndex, covers, overlap, without
 from guardian.graph.timeline import Absence
 from guardian.model.advice import Variant
-from guardian.model.facts import GRANT, Cleared, Gone
+from guardian.model.facts import GRANT, Active, Cleared, Gone
 from guardian.model.findings import Rule, Severity
+from guardian.model.mentions import BUSY_LOSS
 from guardian.model.times import DAY, MINUTE, NEVER, iso
 from guardian.model.traits import Cached, IsName
 from guardian.rules.episode import Episode, RuleContext
@@ -18,13 +19,16 @@ from guardian.rules.spec import RuleSpec
 
 _STRIPPING = 20 * MINUTE
 """How long before a delete the removal of its policies may have begun."""
+_BUSY = DAY + 5 * MINUTE
+"""A datapoint is dated from the start of its five minutes."""
 
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
     kind = context.timeline.kind
     if not _absences(context):
         return
-    uses = SpanIndex(use for use in context.graph.uses(context.key) if kind.guarded or use.loss)
+    every = context.graph.uses(context.key, Rule.DELETED_IN_USE)
+    uses = SpanIndex(use for use in every if kind.guarded or use.loss)
     for absence in context.timeline.absences:
         if not uses.touching(absence.start, absence.end):
             continue
@@ -33,6 +37,11 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
             continue
         faults = _while_its_owner_exists(context, _fault(context, absence))
         exposed = [each for fault in faults for each in exposures(fault, uses)]
+        if any(abs(absence.start - says.last) <= _BUSY for _, says in context.timeline.saying(Active)):
+            exposed = [
+                replace(it, use=replace(it.use, loss=BUSY_LOSS)) if it.use.is_mention else it
+                for it in exposed
+            ]
         if context.timeline.kind.has(IsName):
             exposed = [each for each in exposed if not _is_past_name(context, absence, each.use)]
         yield from (_unless_cached(context, each) for each in harms(context, Rule.DELETED_IN_USE, exposed))

@@ -12,7 +12,7 @@ from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.reading import Aws
 from guardian.model.stores import Contents
 from guardian.model.times import MINUTE, iso
-from guardian.model.traits import Lag
+from guardian.model.traits import KnownByName, Lag
 from guardian.services import evidence, paths, stores
 from guardian.services.declare import CRITICAL, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.declare.slots import as_seen, refs, slot_with
@@ -128,7 +128,10 @@ TABLE: Resource = Resource(
         "RestoreTableFromBackup RestoreTableToPointInTime": stores.restored,
         "UpdateContinuousBackups": _recovery,
     },
-    traits=(evidence.keeps_data("dynamodb:table/", _recover, _system_backup, ("dynamodb:ListBackups",)),),
+    traits=(
+        KnownByName(),
+        evidence.keeps_data("dynamodb:table/", _recover, _system_backup, ("dynamodb:ListBackups",)),
+    ),
     get=Get(
         "DescribeTable",
         {"TableName": "{name}"},

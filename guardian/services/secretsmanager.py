@@ -11,8 +11,9 @@ from guardian.model.calls import Call
 from guardian.model.facts import Exists, Ref, Set
 from guardian.model.kinds import Hints, Kind, Reading
 from guardian.model.reading import Aws, pages
+from guardian.model.traits import KnownByName
 from guardian.services import paths
-from guardian.services.declare import CRITICAL, Fix, Get, Loss, Reference, Resource, Said, Service, Type
+from guardian.services.declare import CRITICAL, Fix, Get, List, Loss, Reference, Resource, Said, Service, Type
 from guardian.services.declare.slots import as_seen, refs, slot_of, slot_with
 from guardian.services.kms import KEYS
 from guardian.services.reads import moment
@@ -63,8 +64,7 @@ def _changed(call: Call, secret: str) -> Said:
 
 
 def _discover(aws: Aws, region: str) -> Iterator[str]:
-    for page in pages(aws, "secretsmanager", region, "ListSecrets"):
-        yield from (each["ARN"] for each in page["SecretList"] if refs([_ON_KEY], each, each["ARN"]))
+    return (arn for arn, secret in SECRET.listing(aws, region) if refs([_ON_KEY], secret, arn))
 
 
 def _reading(aws: Aws, arn: str, secret: dict[str, Any], _: Hints) -> Reading:
@@ -100,6 +100,7 @@ SECRET: Resource = Resource(
     resolve=_resolve,
     key=lambda arn: _named(Arn.parse(arn), _name(arn)),
     workload=True,
+    traits=(KnownByName(),),
     create="CreateSecret",
     delete="DeleteSecret",
     calls={
@@ -116,9 +117,9 @@ SECRET: Resource = Resource(
         arn="ARN",
         then=_reading,
     ),
+    listed=List("ListSecrets", "SecretList[]"),
     discover=_discover,
     actions=("secretsmanager:ListSecretVersionIds",),
-    discover_actions=("secretsmanager:ListSecrets",),
     references=(_ON_KEY, Reference(None, SETTING, slot=_KEY)),
     remedy=Fix(
         "restore the secret. If it is gone for good, make it again, and give its users the new ARN",

@@ -15,6 +15,7 @@ from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.policies import allowed_actions, canonical
 from guardian.model.reading import Aws, pages
+from guardian.model.traits import KnownByName
 from guardian.services import paths
 from guardian.services.declare import CRITICAL, Attachment, Loss, Reference, Resource, Says, Service, Type
 from guardian.services.declare.slots import as_seen
@@ -136,6 +137,7 @@ QUEUE: Resource = Resource(
     names=_NAME,
     resolve=_resolve,
     workload=True,
+    traits=(KnownByName(),),
     update="CreateQueue SetQueueAttributes",
     delete="DeleteQueue",
     calls={"CreateQueue SetQueueAttributes": _set_attributes},

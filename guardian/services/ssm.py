@@ -5,6 +5,7 @@ import re
 from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws, pages
+from guardian.model.traits import KnownByName
 from guardian.services.declare import CRITICAL, Fix, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.kms import KEYS
 from guardian.services.reads import GONE
@@ -44,6 +45,7 @@ PARAMETER: Resource = Resource(
     pattern=r"parameter/(?P<name>.+)",
     resolve=_resolve,
     workload=True,
+    traits=(KnownByName(),),
     put="PutParameter",
     delete="DeleteParameter DeleteParameters",
     get=Get("DescribeParameters"),

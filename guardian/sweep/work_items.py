@@ -125,7 +125,9 @@ def _open_subjects(engine: Engine, regions: Sequence[str]) -> Iterator[str]:
 def _visit(engine: Engine, arn: str, listed: Observation | None = None, cause: str = "") -> WorkItemResult:
     graph = engine.graph()
     seen = (
-        observe(engine, arn, graph, listed=listed, keep=partial(store_news, engine, cause=cause))
+        observe(
+            engine, arn, graph, listed=listed, is_swept=True, keep=partial(store_news, engine, cause=cause)
+        )
         if can_read(engine, arn)
         else Observation(arn, engine.clock())
     )

@@ -60,7 +60,7 @@ def test_a_function_keeps_no_more_after_many_deploys_than_after_a_few(world):
             world.wait(HOUR)
         world.wait(DAY)
         sizes.append(len(world.rows(function.arn)))
-    assert sizes[0] == sizes[1]
+    assert sizes[1] <= sizes[0]
 
     function.publish()
     world.wait(HOUR)

@@ -74,7 +74,8 @@ def test_each_list_is_read_once_and_only_the_functions_that_matter_in_full(world
     reads = world.reads()
     for _ in range(2):
         deleting(live, role)
-    assert [each.operation for each in reads].count("ListFunctions") == 1
+    lists = [each.params.get("FunctionVersion", "") for each in reads if each.operation == "ListFunctions"]
+    assert sorted(lists) == ["", "ALL"], "one for the environments, and one for the versions' roles"
     assert {each.params["FunctionName"] for each in reads if each.operation == "GetFunction"} == {"orders"}
 
 

@@ -40,7 +40,8 @@ def test_a_narrowing_and_a_swap_pass_but_not_the_last_policy(run, shimmed):
 
     run(deploy, "--wait", 0, "--strict")
     assert not [call for call in shimmed.calls if "bystander" in str(call.params)]
-    assert [call.operation for call in shimmed.calls].count("ListFunctions") == 1
+    # One list with the versions' roles, and one for the environments.
+    assert [call.operation for call in shimmed.calls].count("ListFunctions") == 2
     assert policies(shimmed, "orders") == ["new"]
 
 

@@ -35,6 +35,8 @@ def uses(
             except names.NoSuchName as error:  # A record holds nothing of a role that nothing uses.
                 arn = _by_live_name(account, arn, error)
             found = usage.on_record(store, catalog, arn, time.time(), account.aws)
+        if db is None and not catalog.knows(arn):  # The record has no mentions of other types.
+            found = _from_live_reads(account, arn)
     except NotInstalled:
         found = _from_live_reads(account, arn)
     if db is None or found.status == "unused":  # A file's users are shown without AWS.

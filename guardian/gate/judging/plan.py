@@ -66,6 +66,10 @@ class CheckedPlan:
             return "gives it a role again"
         if self._outlook.comes_back(arn) and harm.context.key not in self._unread:
             return "creates it again"
+        lasting = [use for use in episode.uses if use.end > harm.context.now]
+        # The check found no mention in the end state of those that the plan updates.
+        if lasting and all(use.is_mention and self._outlook.resource(use.workload) for use in lasting):
+            return "takes it out of that environment"
         foreseen = {self._key(user) for each in self._about(harm) for user in each.affected}
         return "closes that gap" if foreseen and self._staying(harm) <= foreseen else None
 

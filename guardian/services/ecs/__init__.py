@@ -6,7 +6,7 @@ from guardian.model.arns import Arn
 from guardian.model.facts import Gone
 from guardian.model.kinds import Kind
 from guardian.model.times import MINUTE
-from guardian.model.traits import Copied, RollsOutWhenMade, SlowDelete, SlowUpdates
+from guardian.model.traits import Copied, HasEnvironment, RollsOutWhenMade, SlowDelete, SlowUpdates
 from guardian.services.declare import Attachment, Reference, Resource, Type
 from guardian.services.ecs import advice, events, needs, reads, scaling, shapes
 from guardian.services.service import Service
@@ -27,6 +27,7 @@ ECS_SERVICE = Resource(
     guarded=False,
     traits=(
         RollsOutWhenMade(),
+        HasEnvironment(reads.environments),
         SlowUpdates("a deployment that the circuit breaker or an alarm rolls back"),
         SlowDelete(10 * MINUTE),
     ),

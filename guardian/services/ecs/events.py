@@ -17,6 +17,7 @@ from guardian.model.facts import (
     UpdateStarted,
 )
 from guardian.model.kinds import last_segment
+from guardian.model.mentions import HIDDEN_ENVIRONMENT
 from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import filled, slot_with
@@ -99,6 +100,7 @@ def create_service(call: Call, service: str) -> Says:
         in_words(definition),
         _refs(service, definition, call.request, call.response.get("service")),
     )
+    yield HIDDEN_ENVIRONMENT
     yield from _controller(call)
     yield from _settings(call)
     if shapes.is_at_zero([call.response.get("service"), call.request]):
@@ -120,6 +122,7 @@ def update_service(call: Call, service: str) -> Says:
     yield from _controller(call)
     yield from _settings(call)
     if is_asked and (is_elsewhere or not is_over):
+        yield HIDDEN_ENVIRONMENT
         yield UpdateStarted(
             DEPLOYMENT,
             in_words(definition),
@@ -139,6 +142,7 @@ def update_service(call: Call, service: str) -> Says:
 def switch_task_set(call: Call, service: str) -> Says:
     """How CodeDeploy and other controllers move a service."""
     definition = shapes.task_definition(service, call.response, "taskSet.taskDefinition")
+    yield HIDDEN_ENVIRONMENT
     yield Set(DEPLOYMENT, in_words(definition), _refs(service, definition, call.response.get("taskSet")))
 
 

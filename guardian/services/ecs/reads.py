@@ -1,12 +1,14 @@
 """Live reads of ECS. Task definitions hold environment values, and only what they name is kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from guardian.model.arns import Arn
 from guardian.model.errors import AwsError
 from guardian.model.facts import ATTACHMENT, PAUSED, Exists, Gone, Ref, Seen, State, Statement, Tagged
-from guardian.model.kinds import Hints, Reading, last_segment
+from guardian.model.kinds import Environment, Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, refs
@@ -15,6 +17,7 @@ from guardian.services.ecs.shapes import AT_ZERO, CONTROLLER, DEFINITION, DEPLOY
 from guardian.services.reads import GONE, moment, reason, unless_missing
 
 Described = dict[str, Any]
+_Definitions = Callable[[str], Described | None]
 
 _ROLES_ALONE = "roles"
 _NO_HISTORY = ("UnsupportedFeatureException", "InvalidParameterException", "NotImplemented")
@@ -40,6 +43,27 @@ def services(aws: Aws, region: str) -> Iterator[str]:
                 raise
             for arn in (arn for page in found for arn in page["serviceArns"]):
                 yield Arn.parse(arn).sibling(f"service/{last_segment(cluster)}/{last_segment(arn)}")
+
+
+def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
+    """Ten services to a call, and each task definition once."""
+    definition = cache(partial(_definition, aws))
+    for cluster, arns in groupby(services(aws, region), key=lambda arn: shapes.split(arn)[0]):
+        by_name = {last_segment(arn): arn for arn in arns}
+        for names in (list(by_name)[start : start + 10] for start in range(0, len(by_name), 10)):
+            reply = aws.call("ecs", region, "DescribeServices", cluster=cluster, services=names)
+            for each in paths.tables(reply, "services"):
+                if each["status"] == "ACTIVE" and not shapes.is_at_zero(each):
+                    arn = by_name[each["serviceName"]]
+                    yield arn, _environment(arn, _rollout(each, {}), definition)
+
+
+def _environment(service: str, rollout: _Rollout, read: _Definitions) -> Environment:
+    """A mention is judged on the end state, so a running rollout counts as landed."""
+    lasting = [rollout.coming] if rollout.coming else rollout.serving
+    named = (shapes.task_definition(service, each, "taskDefinition") for each in lasting)
+    definitions = [read(each) for each in named if each]
+    return Environment(paths.texts(definitions, "containerDefinitions.environment.value"))
 
 
 def _call(aws: Aws, arn: str, operation: str, **params: object) -> Described:
@@ -96,16 +120,16 @@ def service(aws: Aws, arn: str, hints: Hints) -> Reading:
         latest = _latest_deployment(aws, arn) if described.get("deployments") else {}
     except AwsError as error:
         unread.append(error)
-    rollout = _rollout(described, latest)
+    rollout, definition = _rollout(described, latest), cache(partial(_definition, aws))
     try:
         revisions = _revisions(aws, arn, described, [*rollout.serving, *filter(None, [rollout.coming])])
     except AwsError as error:
         # The digests that are known must stand, so the deployment is left out. Its roles can still be shown.
         unread.append(error)
-        named = _deployment(aws, arn, described, rollout, (), hints).refs or ()
+        named = _deployment(definition, arn, described, rollout, (), hints).refs or ()
         uses = Seen(_ROLES_ALONE, refs=tuple(ref for ref in named if Arn.parse(ref.arn).service == "iam"))
     else:
-        uses = _deployment(aws, arn, described, rollout, revisions, hints)
+        uses = _deployment(definition, arn, described, rollout, revisions, hints)
     complete = [_ROLES_ALONE, PAUSED, CONTROLLER, TASK_SET, shapes.ON_EC2, shapes.BALANCERS]
     try:
         settings = list(scaling.read(aws, arn))
@@ -120,22 +144,23 @@ def service(aws: Aws, arn: str, hints: Hints) -> Reading:
         uses,
         *settings,
         *(as_seen(says) for says in shapes.settings(described) if says.value),
-        *_task_sets(aws, arn, described),
+        *_task_sets(definition, arn, described),
         *([Seen(CONTROLLER, controller, ())] if controller else []),
         *([Seen(PAUSED, AT_ZERO, ())] if shapes.is_at_zero(described) else []),
         Tagged(paths.tags(described, "tags")),
     )
-    return Reading(statements, complete=tuple(complete), unread=tuple(unread))
+    environment = _environment(arn, rollout, definition)
+    return Reading(statements, complete=tuple(complete), unread=tuple(unread), environment=environment)
 
 
-def _task_sets(aws: Aws, arn: str, described: Described) -> Iterator[Seen]:
+def _task_sets(read: _Definitions, arn: str, described: Described) -> Iterator[Seen]:
     for each in filter(shapes.runs_tasks, paths.tables(described, "taskSets")):
         if definition := shapes.task_definition(arn, each, "taskDefinition"):
             slot, since = TASK_SET + last_segment(each["id"]), moment(each.get("createdAt"))
             yield Seen(
                 slot,
                 in_words(definition),
-                (*_uses(aws, definition, ()), *needs.target_groups(arn, each)),
+                (*_uses(read, definition, ()), *needs.target_groups(arn, each)),
                 since=since,
             )
 
@@ -173,7 +198,12 @@ def _rollout(described: Described, latest: Described) -> _Rollout:
 
 
 def _deployment(
-    aws: Aws, arn: str, described: Described, rollout: _Rollout, revisions: Sequence[Described], hints: Hints
+    read: _Definitions,
+    arn: str,
+    described: Described,
+    rollout: _Rollout,
+    revisions: Sequence[Described],
+    hints: Hints,
 ) -> Seen:
     """It refers to roles and images directly: the task definition does not know which digests were pinned."""
     serving = [shapes.task_definition(arn, each, "taskDefinition") for each in rollout.serving]
@@ -181,7 +211,7 @@ def _deployment(
     # A service shows only the target groups that it is heading for. Its revisions show the old ones.
     groups = needs.target_groups(arn, [described, *(revisions if rollout.state != "settled" else ())])
     uses = {
-        each: (*_uses(aws, each, revisions), *groups) for each in dict.fromkeys((*serving, wanted)) if each
+        each: (*_uses(read, each, revisions), *groups) for each in dict.fromkeys((*serving, wanted)) if each
     }
     # An update that an event began knows only the task definition, so it is told the digests as well.
     is_known = DEPLOYMENT in hints.asked and hints.asked[DEPLOYMENT].value == in_words(wanted)
@@ -208,8 +238,8 @@ def _revisions(aws: Aws, arn: str, described: Described, deployments: Sequence[D
     return _history(aws, arn, "DescribeServiceRevisions", "serviceRevisions", serviceRevisionArns=arns[:20])
 
 
-def _uses(aws: Aws, definition: str, revisions: Sequence[Described]) -> tuple[Ref, ...]:
-    found = _definition(aws, definition)
+def _uses(read: _Definitions, definition: str, revisions: Sequence[Described]) -> tuple[Ref, ...]:
+    found = read(definition)
     if found is None:
         return (Ref(definition),)
     own = [

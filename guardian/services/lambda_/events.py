@@ -22,6 +22,7 @@ from guardian.model.facts import (
     UpdateStarted,
     VersionRequested,
 )
+from guardian.model.mentions import HIDDEN_ENVIRONMENT
 from guardian.services import paths
 from guardian.services.declare import Says
 from guardian.services.declare.slots import refs, slot_of
@@ -95,6 +96,8 @@ def _needs(call: Call, function: str) -> Said:
         # It has moved to an image whose name is hidden.
         yield function, Set(IMAGE, hidden=True)
         yield code_of(function), Cleared(IMAGE)
+    if call.request.get("environment") is not None:
+        yield function, HIDDEN_ENVIRONMENT
     if paths.mentions(call.request, "DeadLetterConfig"):
         says = slot_of(DEAD_LETTERS, [ON_DEAD_LETTERS], call.request, function)
         yield function, says if says.refs or says.hidden else Cleared(DEAD_LETTERS)
@@ -114,6 +117,8 @@ def _copied_needs(call: Call, function: str) -> Iterator[Set]:
         yield Set(IMAGE, refs=(Ref(code_of(function)),))
     if key := _kept_key(call, function):
         yield Set(KEY, key[0].arn, key)
+    if _has_variables(call):
+        yield HIDDEN_ENVIRONMENT
 
 
 def _published(call: Call, function: str) -> Said:

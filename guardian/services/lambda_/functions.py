@@ -8,6 +8,8 @@ from guardian.model.times import MINUTE
 from guardian.model.traits import (
     ChecksItsImage,
     Copied,
+    HasEnvironment,
+    KnownByName,
     ListedWithRoles,
     NamedAsSufferer,
     NeedsAPolicy,
@@ -64,6 +66,8 @@ FUNCTION = Resource(
         SlowUpdates("code, configuration and provisioned concurrency", usual=15 * MINUTE),
         ChecksItsImage(),
         NeedsAPolicy(),
+        KnownByName(),
+        HasEnvironment(reads.environments),
         ListedWithRoles(reads.survey),
         Probed(partial(reads.survey, with_versions=False), reads.failure_destinations),
         RefusesVersions(events.misfit),

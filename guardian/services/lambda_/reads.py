@@ -1,4 +1,4 @@
-"""Live reads of Lambda. Replies hold environment values, and only whether there are any is kept."""
+"""Live reads of Lambda. Replies hold environment values, and no statement may repeat one."""
 
 from collections.abc import Iterator
 from functools import cache, partial
@@ -10,7 +10,7 @@ from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.errors import AwsError
 from guardian.model.facts import RELEASE, RESERVE, ROUTE, Exists, Ref, Seen, State, Statement, Tagged
-from guardian.model.kinds import Hints, Reading, last_segment
+from guardian.model.kinds import Environment, Hints, Reading, last_segment
 from guardian.model.reading import Aws, pages
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, filled, refs
@@ -60,6 +60,15 @@ def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, se
             others = (*paths.texts(listed, "KMSKeyArn"), *paths.texts(listed, "DeadLetterConfig.TargetArn"))
             used.setdefault(function_of(listed["FunctionArn"]), set()).update((listed["Role"], *others))
     return used
+
+
+def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
+    for page in pages(aws, "lambda", region, "ListFunctions"):
+        yield from ((function_of(each["FunctionArn"]), _environment(each)) for each in page["Functions"])
+
+
+def _environment(configuration: dict[str, Any]) -> Environment:
+    return Environment(paths.tags(configuration, "Environment.Variables").values())
 
 
 def failure_destinations(aws: Aws, function: str) -> list[str]:
@@ -137,7 +146,8 @@ def function(aws: Aws, arn: str, hints: Hints) -> Reading:
         RESERVE: lambda: _concurrency(aws, arn),
         permissions.PERMISSION: lambda: permissions.read(aws, arn, (each["Name"] for each in aliases())),
     }
-    return reading(Exists(), [state, Tagged(paths.tags(reply, "Tags"))], parts)
+    shown = reading(Exists(), [state, Tagged(paths.tags(reply, "Tags"))], parts)
+    return replace(shown, environment=_environment(configuration))
 
 
 def _destinations(aws: Aws, function: str) -> Iterator[Statement]:
@@ -194,7 +204,8 @@ def version(aws: Aws, arn: str, hints: Hints) -> Reading:
     if configuration.get("Version") != split(arn)[1]:
         return Reading((Exists(),))
     role = Seen(CONFIG, *_role(configuration), since=moment(configuration.get("LastModified")))
-    return Reading((Exists(), role, *_needs(aws, arn, reply, hints)), complete=(NEEDS,))
+    said = (Exists(), role, *_needs(aws, arn, reply, hints))
+    return Reading(said, complete=(NEEDS,), environment=_environment(configuration))
 
 
 def foresee_publish(aws: Aws, call: Call) -> dict[str, Any]:

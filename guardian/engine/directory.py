@@ -1,0 +1,103 @@
+"""What exists, so that an environment's values can be matched in memory. No value is stored or printed."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from guardian.graph.reach import Graph
+from guardian.model.arns import Arn
+from guardian.model.errors import Unreadable
+from guardian.model.facts import Active
+from guardian.model.findings import Rule
+from guardian.model.kinds import Catalog, Kind
+from guardian.model.mentions import MENTIONS, Targets, mentioned
+from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.times import ALWAYS, DAY, MINUTE
+from guardian.model.traits import KnownByName
+from guardian.services import evidence
+from guardian.services.declare import Resource
+from guardian.store import resources
+
+if TYPE_CHECKING:
+    from guardian.engine.engine import Engine
+
+_ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:\d{12}:[\w+=.@:/-]{1,512}", re.ASCII)
+_MOST_LOOKUPS = 20
+_LIST_LASTS, _RECORD_LASTS = 15 * MINUTE, 5
+
+
+class Directory:
+    """A sweep asks AWS's lists. An event has only the record, so that its reads do not grow with the account.
+
+    What is neither on record nor named by its ARN, as an old parameter may be, waits for the next sweep.
+    """
+
+    def __init__(self) -> None:
+        self._cached: dict[tuple[Kind, str, bool], tuple[float, Targets]] = {}
+
+    def mentioned(
+        self, engine: "Engine", graph: Graph, user: str, values: Collection[str], *, is_swept: bool
+    ) -> set[str]:
+        # What it has named before may be gone by now, and that is the harm.
+        slot = graph.timeline(graph.catalog.key(user)).slots.get(MENTIONS)
+        known = [Targets(link.arn for link in (slot.links if slot else ()))]
+        if values and engine.seeks_mentions:
+            region = Arn.parse(user).region
+            known += (self._of(engine, kind, region, is_swept) for kind in known_by_name(graph.catalog))
+            found = {graph.catalog.key(arn) for each in known for arn in each.identified_in(values)}
+            known.append(Targets(_written_out(engine, graph, values, found)))
+        return mentioned(values, user, known)
+
+    def _of(self, engine: "Engine", kind: Resource, region: str, is_swept: bool) -> Targets:
+        until, found = self._cached.get((kind, region, is_swept), (ALWAYS, None))
+        if found is None or until <= engine.clock():
+            arns = set(resources.workloads(engine.store, kind.name, region if "{region}" in kind.arn else ""))
+            with suppress(Unreadable):  # The sweep lists each kind itself, and reports the failure there.
+                arns.update(listed(engine.aws, kind, region) if is_swept and engine.aws else ())
+            found, lasts = Targets(arns), _LIST_LASTS if is_swept else _RECORD_LASTS
+            self._cached[kind, region, is_swept] = engine.clock() + lasts, found
+        return found
+
+
+def known_by_name(catalog: Catalog) -> list[Resource]:
+    return [kind for kind in catalog.kinds if isinstance(kind, Resource) and kind.has(KnownByName)]
+
+
+def listed(aws: Aws, kind: Resource, region: str) -> list[str]:
+    """All of a kind. Its `discover` may leave out those that refer to nothing."""
+    with surprises_as_unknown(f"list {kind.name}"):
+        if kind.listed:
+            return [arn for arn, _ in kind.listing(aws, region)]
+        return list(kind.discover(aws, region) if kind.discover else ())
+
+
+def _written_out(engine: "Engine", graph: Graph, values: Collection[str], found: set[str]) -> Iterator[str]:
+    """The ARNs in the values whose delete we would hear of, if a read shows that they exist."""
+    assert engine.aws
+    catalog = graph.catalog
+    written = _ARN.findall("\n".join(values))
+    # A qualifier or a path may follow: `table/orders/index/by-day`.
+    starts = {arn[: cut.start()] for arn in written for cut in re.finditer("[:/]|$", arn)}
+    followed = {arn for arn in starts if isinstance(catalog.kind(arn), Resource) and catalog.kind(arn).read}
+    unknown = (arn for arn in Targets(followed).identified_in(values) if catalog.key(arn) not in found)
+    for arn in sorted(it for it in unknown if Arn.parse(it).account == engine.aws.account)[:_MOST_LOOKUPS]:
+        with suppress(Unreadable):  # Its message would quote a text that may name nothing.
+            if graph.timeline(catalog.key(arn)).incarnation or catalog.kind(arn).find(engine.aws, arn):
+                yield arn
+
+
+def traffic(engine: "Engine", graph: Graph, arn: str) -> list[Active]:
+    """When a mentioned resource was last used, in the day before its delete or before now."""
+    key = graph.catalog.key(arn)
+    absence, uses = graph.timeline(key).absence, graph.uses_at(key, engine.clock(), Rule.DELETED_IN_USE)
+    at = absence.start if absence else engine.clock()
+    # Metrics lag by minutes, but they cost money, and a harm can stay open for months.
+    if not (engine.aws and evidence.can_read(arn) and engine.clock() < at + DAY):
+        return []
+    if use := next((each for each in uses if each.is_mention), None):
+        with suppress(Unreadable):  # Evidence can only raise a verdict.
+            region = Arn.parse(arn).region or Arn.parse(use.workload).region
+            last = evidence.measured(engine.aws, region, [arn], at)[arn].used_at
+            return [Active(last)] if last else []
+    return []
