@@ -15,6 +15,7 @@ from guardian.engine.evaluation import Evaluation
 from guardian.engine.neighbours import digest
 from guardian.graph.spans import Span
 from guardian.model.crowds import Crowd, Headcount
+from guardian.model.facts import Cleared
 from guardian.model.findings import LIST_CAP, Rule
 from guardian.model.times import NEVER, epoch
 from guardian.model.traits import Copied
@@ -70,7 +71,10 @@ def have_faults_changed(before: RuleContext, after: RuleContext) -> bool:
 
 
 def has_lost(context: RuleContext) -> bool:
-    """Has it a fault other than its date of birth?"""
+    """Has it a fault other than its date of birth, or might a read show one?"""
+    # A role that was never read may have other policies, so a DetachRolePolicy is no fault yet.
+    if any(isinstance(fact.says, Cleared) for fact in context.timeline.facts):
+        return True
     births = {each.start for each in context.timeline.incarnations}
     return any(each.start not in births for spans in _faults(context).values() for each in spans)
 
