@@ -1,10 +1,11 @@
-"""`make deploy`: say what will change, bootstrap where needed, deploy, and run doctor.
+"""`make deploy` and `make destroy`. Each says what will change, and asks first.
 
-python -m infra.deploy [--yes] CDK [OPTION...]
+python -m infra.deploy [--destroy] [--yes] CDK [OPTION...]
 """
 
 import argparse
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from pathlib import Path
 from guardian.aws import BotoAws
 from guardian.aws.install import find_install
 from guardian.model.errors import AwsError, GuardianError
+from guardian.ops import sweeping
 from guardian.services.reads import unless_missing
 from guardian.settings import Settings, load
 from guardian.store import sweeps
@@ -38,9 +40,7 @@ def deploy(cdk: Sequence[str], *, is_confirmed: bool) -> int:
     if not (is_confirmed or _confirms()):
         raise GuardianError("Nothing was changed. To go ahead without being asked, run `make deploy YES=1`.")
 
-    # The CDK must come to the same region as we did, and run app.py on this Python.
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    environment = os.environ | {"AWS_REGION": home, "AWS_DEFAULT_REGION": home, "PATH": path}
+    environment = _environment(home)
     if fresh:
         with tempfile.TemporaryDirectory() as elsewhere:  # Away from cdk.json, it does not synthesize first.
             _run(
@@ -51,7 +51,32 @@ def deploy(cdk: Sequence[str], *, is_confirmed: bool) -> int:
     _run([*cdk, "deploy", "--all", "--require-approval", "never"], environment)
     _start_first_sweep(aws, settings)
     print(f"\nGuardian is deployed to account {aws.account} in {home}. `guardian doctor` says:\n", flush=True)
-    return subprocess.run([sys.executable, "-m", "guardian", "doctor"], env=environment).returncode
+    status = subprocess.run([sys.executable, "-m", "guardian", "doctor"], env=environment).returncode
+    command = shlex.quote(str(Path(sys.executable).with_name("guardian")))
+    print(f"\nThe command is {command}")
+    print(f"To prove the whole chain on throwaway resources, run\n  {command} drill --region {home}")
+    return status
+
+
+def destroy(cdk: Sequence[str], *, is_confirmed: bool) -> int:
+    settings = load()
+    aws = BotoAws(region=settings.home_region)
+    install = find_install(aws, settings)
+    home = install.home_region if install else aws.region
+    places = ", ".join(regions.listeners(settings, home))
+    print(f"This will remove Guardian from {places} of account {aws.account}, as {aws.caller()}.", flush=True)
+    if not (is_confirmed or _confirms()):
+        raise GuardianError("Nothing was changed. To go ahead without being asked, run `make destroy YES=1`.")
+    _run([*cdk, "destroy", "--all", "--force"], _environment(home))
+    if install:
+        print(f"\nThe table is kept. To read it: guardian findings --table {install.table} --region {home}")
+    return 0
+
+
+def _environment(home: str) -> dict[str, str]:
+    """The CDK must come to the same region as we did, and run app.py on this Python."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    return os.environ | {"AWS_REGION": home, "AWS_DEFAULT_REGION": home, "PATH": path}
 
 
 def _needs_bootstrap(aws: BotoAws, settings: Settings, region: str) -> bool:
@@ -97,7 +122,7 @@ def _confirms() -> bool:
 
 def _run(command: Sequence[str], environment: dict[str, str], folder: str | None = None) -> None:
     if subprocess.run(command, env=environment, cwd=folder).returncode:
-        raise GuardianError("The CDK failed, as it says above. Mend that, and run `make deploy` again.")
+        raise GuardianError("The CDK failed, as it says above. Mend that, and try again.")
 
 
 def _start_first_sweep(aws: BotoAws, settings: Settings) -> None:
@@ -108,7 +133,7 @@ def _start_first_sweep(aws: BotoAws, settings: Settings) -> None:
         store = open_table(aws.client("dynamodb"), install.table, writable=False)
         give_up = time.monotonic() + _SWEEP_START_SECONDS
         if sweeps.status(store).last_started is None:
-            aws.call("lambda", "", "Invoke", FunctionName=install.functions["sweep"], InvocationType="Event")
+            sweeping.nudge(aws, install)
         while sweeps.status(store).last_started is None and time.monotonic() < give_up:
             time.sleep(1)
     except AwsError as error:
@@ -117,11 +142,12 @@ def _start_first_sweep(aws: BotoAws, settings: Settings) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m infra.deploy")
+    parser.add_argument("--destroy", action="store_true", help="uninstall")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     parser.add_argument("cdk", nargs=argparse.REMAINDER, help="the CDK's CLI, and its options")
     given = parser.parse_args(arguments)
     try:
-        return deploy(given.cdk or ["cdk"], is_confirmed=given.yes)
+        return (destroy if given.destroy else deploy)(given.cdk or ["cdk"], is_confirmed=given.yes)
     except GuardianError as error:
         print(error, file=sys.stderr)
         return error.exit_status

@@ -30,7 +30,7 @@ _BUDGET = 8000
 
 
 def incident(
-    findings: Sequence[Finding], total: int, *, is_digest: bool = False, caveat: str = ""
+    findings: Sequence[Finding], total: int, *, is_digest: bool = False, caveat: str = "", home: str = ""
 ) -> Payload:
     """The message for a group. `total` is the group's size, of which `findings` may be only the worst."""
     ranked = wording.worst_first(findings)
@@ -47,7 +47,7 @@ def incident(
     is_titled = total == 1 and not is_digest and len(_escape(title)) < _HEADER - 4
     shown = 0
     for finding in ranked[:_IN_FULL]:
-        story = _story(finding, with_title=not is_titled)
+        story = _story(finding, home, with_title=not is_titled)
         longer = blocks + story
         if shown and (len(longer) > _BLOCKS - 3 or len(json.dumps(longer, ensure_ascii=False)) > _BUDGET):
             break
@@ -55,20 +55,20 @@ def incident(
         shown += 1
     if total > shown:
         rest = [f"{_icon(f)} {wording.headline(f)}" for f in ranked[shown:LISTED]]
-        blocks += [{"type": "divider"}, _list(rest, total - shown)]
+        blocks += [{"type": "divider"}, _list(rest, total - shown, home)]
     notice = title if total == 1 or is_digest else f"{wording.headline(worst)} (and {total - 1} more)"
     return _payload(notice, blocks)
 
 
-def follow_up(changes: Sequence[Unsent]) -> Payload:
+def follow_up(changes: Sequence[Unsent], home: str = "") -> Payload:
     """A short message with the updates and resolutions of findings that Slack already has."""
     findings = wording.worst_first(unsent.finding for unsent in changes)
     lines = [f"{_icon(f)} {_changed(f)}\n{wording.explanation(f)}" for f in findings[:LISTED]]
-    blocks = [_list(lines, len(findings), each=1000)]
+    blocks = [_list(lines, len(findings), home, each=1000)]
     if len(findings) == 1:
         if findings[0].status is Status.OPEN:
-            blocks += _fix(findings[0])
-        blocks.append(_footer(findings[0]))
+            blocks += _fix(findings[0], home)
+        blocks.append(_footer(findings[0], home))
     more = f" (and {len(findings) - 1} more)" if len(findings) > 1 else ""
     return _payload(_changed(findings[0]) + more, blocks)
 
@@ -79,20 +79,21 @@ def _changed(finding: Finding) -> str:
     return f"Now {wording.state(finding).lower()}: {finding.title}"
 
 
-def _story(finding: Finding, *, with_title: bool) -> list[Block]:
+def _story(finding: Finding, home: str, *, with_title: bool) -> list[Block]:
     blocks = [_section(f"{_icon(finding)} {wording.headline(finding)}", 1000)] if with_title else []
     blocks.append({"type": "context", "elements": [_plain(wording.byline(finding), 500)]})
     blocks += [_section(line, 1000) for line in wording.explanation(finding).rsplit("\n", 1) if line.strip()]
     if finding.status is Status.OPEN:
-        blocks += _fix(finding)
-    return [*blocks, _footer(finding)]
+        blocks += _fix(finding, home)
+    return [*blocks, _footer(finding, home)]
 
 
-def _fix(finding: Finding) -> list[Block]:
+def _fix(finding: Finding, home: str) -> list[Block]:
     blocks: list[Block] = []
     room = _SECTION - 10
     lines = [line for line in finding.fix.splitlines() if line.strip()]
-    cut = {"type": "context", "elements": [_plain(f"The rest of the fix: guardian show {finding.id}", 200)]}
+    show = wording.command(home, "show", finding.id)
+    cut = {"type": "context", "elements": [_plain(f"The rest of the fix: {show}", 200)]}
     for is_command, run in groupby(lines, lambda line: line.startswith("  ")):
         texts = [line[2:] if is_command else line for line in run]
         # A command is shown whole or not at all: half of one may do something else.
@@ -110,18 +111,18 @@ def _fix(finding: Finding) -> list[Block]:
     return blocks
 
 
-def _footer(finding: Finding) -> Block:
+def _footer(finding: Finding, home: str) -> Block:
     anchors = [f"<{url}|{_label(label)}>" for label, url in links(finding)]
     elements = [_markup(" · ".join(fitting))] if (fitting := _that_fit(anchors, 1500)) else []
     if not finding.id.startswith(SAMPLE_PREFIX):
-        elements.append(_plain(f"{finding.rule} · guardian show {finding.id}", 200))
+        elements.append(_plain(f"{finding.rule} · {wording.command(home, 'show', finding.id)}", 200))
     return {"type": "context", "elements": elements or [_plain("guardian alert-test", 200)]}
 
 
-def _list(lines: Sequence[str], total: int, each: int = 200) -> Block:
+def _list(lines: Sequence[str], total: int, home: str, each: int = 200) -> Block:
     fitting = _that_fit([_clip(line, each) for line in lines], _SECTION - 100)
     if total > len(fitting):
-        fitting.append(f"and {total - len(fitting):,} more: guardian findings")
+        fitting.append(f"and {total - len(fitting):,} more: {wording.command(home, 'findings')}")
     return {"type": "section", "text": {"type": "plain_text", "text": "\n".join(fitting), "emoji": False}}
 
 

@@ -55,6 +55,8 @@ class Message(Struct, frozen=True, kw_only=True):
     """The destination has already been told of these findings."""
     thread: Thread | None = None
     """The earlier message that this one continues."""
+    home: str = ""
+    """The install's region. Whoever is on call may have another in their profile."""
 
     @property
     def findings(self) -> list[Finding]:

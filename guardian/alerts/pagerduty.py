@@ -42,7 +42,7 @@ class PagerDutyDestination(Destination):
         if news := {
             a.finding.id: a.finding for a in alerts if a.finding.status is Status.OPEN or a.change == "opened"
         }:
-            self._post(common | _trigger(wording.worst_first(news.values())[0], page.total))
+            self._post(common | _trigger(wording.worst_first(news.values())[0], page.total, message.home))
         if not page.open:
             self._post(common | {"event_action": "resolve"})
 
@@ -71,15 +71,16 @@ class PagerDutyDestination(Destination):
         return Down(why, web.retry_after(error.headers.items()) or usual)
 
 
-def _trigger(finding: Finding, total: int) -> dict[str, Any]:
-    more = f" (and {total - 1:,} more)" if total > 1 else ""
+def _trigger(finding: Finding, total: int, home: str) -> dict[str, Any]:
+    # The summary is all that a phone call or a text message tells.
+    more = f" (and {total - 1:,} more)" * (total > 1) + f" in account {finding.account}"
     details = {
         "impact": wording.explanation(finding),
         "fix": finding.fix if len(finding.fix) <= _DETAIL else "",  # Half a command may do something else.
         "who": wording.byline(finding),
         "affected": "\n".join(finding.affected),
-        "more": f"guardian show {finding.id}",
-        "others": "Later findings of the same deploy join this page, and keep it open: guardian findings",
+        "more": wording.command(home, "show", finding.id),
+        "others": f"Later findings of the same deploy join this page: {wording.command(home, 'findings')}",
     }
     return {
         "event_action": "trigger",

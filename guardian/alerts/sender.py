@@ -8,12 +8,15 @@ from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from guardian.alerts import wording
 from guardian.alerts.dispatcher import Dispatcher
 from guardian.alerts.messages import Answer, Destination, Down, Message, Rejected, Undelivered, error_code
 from guardian.model.errors import Unreadable
 from guardian.model.times import Clock
 from guardian.store import deliveries, outbox
+from guardian.store.outbox import Alert
 from guardian.store.table import Store
 
 PATIENCE = 15
@@ -47,6 +50,7 @@ def deliver(
     deadline: float,
     patience: float | None = PATIENCE,
     occasion: Occasion = "unknown",
+    home: str = "",
 ) -> DeliveryResult:
     """Send what is due until `deadline`. A destination that was begun before it gets at least one message.
 
@@ -59,9 +63,9 @@ def deliver(
     dispatchers = [Dispatcher(store, name, states.get(name), clock) for name in destinations]
     if patience is None:
         for dispatcher in dispatchers:
-            dispatcher.run(destinations[dispatcher.name], _send, deadline)
+            dispatcher.run(destinations[dispatcher.name], partial(_send, home), deadline)
     else:
-        send = partial(_send_within, patience)
+        send = partial(_send_within, patience, home)
         with ThreadPoolExecutor(max(len(dispatchers), 1)) as pool:
             list(pool.map(lambda each: each.run(destinations[each.name], send, deadline), dispatchers))
     # The alerts of a removed destination soon become the oldest, so the head of the outbox shows them.
@@ -78,20 +82,31 @@ def deliver(
     )
 
 
-def _send_within(patience: float, destination: Destination, message: Message, now: float) -> Answer:
+def _send_within(
+    patience: float, home: str, destination: Destination, message: Message, now: float
+) -> Answer:
     """A call that hangs is left behind. It has no store, so it can record nothing later."""
     # Not a pool: its threads are joined at exit, and one that hangs would keep the process alive.
     call: Future[Answer] = Future()
-    threading.Thread(target=lambda: call.set_result(_send(destination, message, now)), daemon=True).start()
+    send = partial(_send, home, destination, message, now)
+    threading.Thread(target=lambda: call.set_result(send()), daemon=True).start()
     try:
         return call.result(patience)
     except TimeoutError:
         return Down("it did not answer")
 
 
-def _send(destination: Destination, message: Message, now: float) -> Answer:
+def _addressed(message: Message, home: str) -> Message:
+    def addressed(alert: Alert) -> Alert:
+        return replace(alert, finding=wording.with_region(alert.finding, home))
+
+    parts = tuple(replace(part, alerts=tuple(map(addressed, part.alerts))) for part in message.parts)
+    return replace(message, parts=parts, home=home)
+
+
+def _send(home: str, destination: Destination, message: Message, now: float) -> Answer:
     try:
-        return destination.send(message, now)
+        return destination.send(_addressed(message, home), now)
     except Undelivered as refusal:
         return refusal
     except (OSError, Unreadable) as error:

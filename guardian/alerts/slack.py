@@ -68,17 +68,24 @@ class SlackDestination(Destination):
             raise Down(f"Slack could not be reached: {error_code(error)}") from None
 
     def _by_webhook(self, url: str, message: Message) -> None:
-        if message.is_follow_up:
-            payload = blocks.follow_up(message.parts)
-        else:
-            payload = blocks.incident(
-                message.findings, len(message.parts), is_digest=message.is_digest, caveat=message.caveat
-            )
+        payload = (
+            blocks.follow_up(message.parts, message.home) if message.is_follow_up else _incident(message)
+        )
         response = WebhookClient(url, **self._client_options).send_dict(payload | _AS_TEXT)
         if response.status_code != 200:
             raise _refusal(response.status_code, response.body, response.headers)
         if response.body.lstrip().startswith("<"):  # A mistyped address may be redirected to a web page.
             raise Down(f"the URL in secret {self._settings.secret} leads to a web page, not to a webhook")
+
+
+def _incident(message: Message) -> blocks.Payload:
+    return blocks.incident(
+        message.findings,
+        len(message.parts),
+        is_digest=message.is_digest,
+        caveat=message.caveat,
+        home=message.home,
+    )
 
 
 def _by_bot(client: WebClient, channel: str, message: Message, now: float) -> Thread:
@@ -87,15 +94,13 @@ def _by_bot(client: WebClient, channel: str, message: Message, now: float) -> Th
             return _continue(client, message.thread, message, now)
         except _ThreadGone:
             pass
-    total = len(message.parts)
-    payload = blocks.incident(message.findings, total, is_digest=message.is_digest, caveat=message.caveat)
-    posted = _call(client.chat_postMessage, channel=channel, **payload, **_AS_TEXT)
+    posted = _call(client.chat_postMessage, channel=channel, **_incident(message), **_AS_TEXT)
     return Thread(
         id=thread_id(message.group, now, posted["ts"]),
         channel=posted["channel"],  # An edit takes only the channel's id, and the settings may hold its name.
         ts=posted["ts"],
         findings=_to_keep(message.findings),
-        total=total,
+        total=len(message.parts),
         is_digest=message.is_digest,
         last_joined=now,
     )
@@ -107,15 +112,12 @@ def _continue(client: WebClient, before: Thread, message: Message, now: float) -
     joining = [] if message.is_follow_up else [f for f in message.findings if f.id not in known]
     findings = _to_keep([*(known | {finding.id: finding for finding in message.findings}).values()])
     total, last_joined = before.total + len(joining), now if joining else before.last_joined
-    payload = blocks.incident(findings, total, is_digest=before.is_digest)
+    payload = blocks.incident(findings, total, is_digest=before.is_digest, home=message.home)
     _call(client.chat_update, channel=before.channel, ts=before.ts, parse="none", **payload)
     # Neither an edit nor a plain reply notifies the channel.
     is_urgent = bool(_critical(message.findings) - _critical(before.findings))
     if message.is_follow_up or is_urgent:
-        if message.is_follow_up:
-            reply = blocks.follow_up(message.parts)
-        else:
-            reply = blocks.incident(message.findings, len(message.parts), is_digest=False)
+        reply = blocks.follow_up(message.parts, message.home) if message.is_follow_up else _incident(message)
         reply |= {"thread_ts": before.ts, "reply_broadcast": is_urgent}
         _call(client.chat_postMessage, channel=before.channel, **reply, **_AS_TEXT)
     return replace(before, findings=findings, total=total, last_joined=last_joined)

@@ -4,12 +4,13 @@ import json
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from guardian.alerts import wording
-from guardian.alerts.messages import Down, Message, Pace, Rejected, Unsent, error_code
+from guardian.alerts.messages import Down, Message, Pace, Rejected, error_code
 from guardian.aws.failures import is_transient
 from guardian.model.arns import Arn
 from guardian.model.findings import Finding, report
@@ -49,7 +50,7 @@ class SnsDestination:
         return self._client(Arn.parse(self._topic_arn).region)
 
     def send(self, message: Message, now: float) -> None:
-        request = self._digest(message) if message.is_digest else self._finding(message.parts[0])
+        request = self._digest(message) if message.is_digest else self._finding(message)
         if self._email_text:
             request["MessageStructure"] = "json"
         try:
@@ -58,30 +59,31 @@ class SnsDestination:
             code = error_code(error)
             raise (Rejected if code in _ABOUT_THE_MESSAGE else Down)(f"sns:Publish failed: {code}") from None
 
-    def _finding(self, unsent: Unsent) -> dict[str, Any]:
-        finding = unsent.finding
-        text = wording.plain(finding)
+    def _finding(self, message: Message) -> dict[str, Any]:
+        unsent, finding = message.parts[0], message.findings[0]
+        text = wording.plain(finding, message.home)
         # Only evidence can be so long, and `evidence_total` says that there is more of it.
-        message = self._most_that_fits(
+        body = self._most_that_fits(
             len(finding.evidence), lambda kept: (replace(finding, evidence=finding.evidence[:kept]), text)
         )
         kind = "test" if unsent.is_sample else "finding"
         attributes = _attributes(finding, kind=kind, rule=finding.rule, change=unsent.change)
-        return {"Subject": _subject(wording.headline(finding)), "Message": message, **attributes}
+        return {"Subject": _subject(wording.headline(finding)), "Message": body, **attributes}
 
     def _digest(self, message: Message) -> dict[str, Any]:
         ranked = wording.worst_first(message.findings)
         title = wording.digest_headline(len(ranked))
-        lines = [f"{wording.headline(f)[:300]}\n  guardian show {f.id}" for f in ranked[:_LISTED]]
+        command = partial(wording.command, message.home)
+        lines = [f"{wording.headline(f)[:300]}\n  {command('show', f.id)}" for f in ranked[:_LISTED]]
         if len(ranked) > _LISTED:
-            lines.append(f"and {len(ranked) - _LISTED:,} more: guardian findings")
+            lines.append(f"and {len(ranked) - _LISTED:,} more: {command('findings')}")
         text = "\n\n".join([f"{title}\n{wording.tally(ranked)}\n{message.caveat}".rstrip(), *lines])
         whole = report(ranked)
 
         def first(kept: int) -> Content:
             cut = {
                 "omitted": len(ranked) - kept,
-                "note": "Cut to fit SNS. `guardian findings` lists them all.",
+                "note": f"Cut to fit SNS. `{command('findings')}` lists them all.",
             }
             summary = whole["summary"] | (cut if kept < len(ranked) else {})
             summary |= {"unfinished": message.caveat} if message.caveat else {}

@@ -1,11 +1,17 @@
 """What an alert says, whatever carries it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from guardian.alerts.console import links
 from guardian.alerts.messages import SAMPLE_PREFIX
+from guardian.model.commands import guardian_command
 from guardian.model.findings import Finding, Severity, Status
+
+_OWN_COMMAND = re.compile(r"^  guardian (?!run ).*|(?<=`)guardian [\w -]+(?=`)", re.MULTILINE)
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -23,6 +29,15 @@ def state(finding: Finding) -> str:
 
 def headline(finding: Finding) -> str:
     return f"{state(finding)}: {finding.title}"
+
+
+def command(home: str, *words: str) -> str:
+    return guardian_command(*words, region=home or None)
+
+
+def with_region(finding: Finding, home: str) -> Finding:
+    """The `guardian` commands in its fix then work from any profile's region."""
+    return replace(finding, fix=_OWN_COMMAND.sub(rf"\g<0> --region {home}", finding.fix)) if home else finding
 
 
 def byline(finding: Finding) -> str:
@@ -58,7 +73,7 @@ def tally(findings: Sequence[Finding]) -> str:
     return ", ".join(f"{number} {name}" for name, number in states.items())
 
 
-def plain(finding: Finding) -> str:
+def plain(finding: Finding, home: str = "") -> str:
     """The finding as an e-mail."""
     parts = [f"{headline(finding)}\n{byline(finding)}", explanation(finding)]
     if finding.status is Status.OPEN and finding.fix:
@@ -69,5 +84,5 @@ def plain(finding: Finding) -> str:
     parts.append("\n".join([f"Resource: {finding.resource}", *affected]))
     parts.append("\n".join(f"{label}: {url}" for label, url in links(finding)))
     if not finding.id.startswith(SAMPLE_PREFIX):
-        parts.append(f"The whole story: guardian show {finding.id}")
+        parts.append(f"The whole story: {command(home, 'show', finding.id)}")
     return "\n\n".join(filter(None, parts))

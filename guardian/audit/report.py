@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from guardian import __version__
 from guardian.audit import drawing
+from guardian.audit.coverage import Coverage
 from guardian.audit.incidents import Incident, incidents
 from guardian.aws.organization import Member
 from guardian.model.findings import Finding, Status, report
@@ -22,6 +23,7 @@ def render(
     scope: Sequence[str],
     now: float,
     members: Sequence[Member] = (),
+    coverage: Sequence[Coverage] = (),
 ) -> Iterator[str]:
     """`scope` says what was asked for, in a few phrases. `members` are the accounts visited, if several."""
 
@@ -54,6 +56,7 @@ def render(
         members={member.account: member for member in members},
         account_rows=_account_rows(findings, members),
         scope=scope,
+        coverage=coverage,
         made=iso(now),
         version=__version__,
         width=drawing.WIDTH,

@@ -5,7 +5,8 @@ from msgspec import Struct
 from guardian.audit.search import require
 from guardian.model.findings import Finding
 from guardian.model.times import iso
-from guardian.store import deliveries, outbox
+from guardian.store import deliveries, outbox, sweeps
+from guardian.store.outbox import Alert
 from guardian.store.table import Store
 
 
@@ -39,10 +40,16 @@ def story(store: Store, finding_id: str) -> Story:
             destination=to,
             change=alert.change,
             result="waiting",
-            detail=errors.get(to),
+            detail=errors.get(to) or _why_waiting(store, alert),
         )
         for to in record.told
         for alert in outbox.waiting(store, to)
         if alert.finding.id == name
     ]
     return Story(finding=record.finding, alerts=tuple(notices), closed_by=record.closed_by, tags=record.tags)
+
+
+def _why_waiting(store: Store, alert: Alert) -> str:
+    if alert.finding.preexisting and sweeps.status(store).first_judged is None:
+        return "It goes out in the digest, when the first sweep has ended."
+    return "It waits up to a minute for the rest of its deploy. If it is older, run `guardian doctor`."

@@ -59,6 +59,12 @@ def known(engine: Engine, arn: str) -> list[str]:
     return lines
 
 
+def used(engine: Engine, arn: str) -> list[str]:
+    """What a workload uses now, as ARNs."""
+    now, reach = engine.clock(), engine.graph().reach(engine.catalog.key(arn))
+    return sorted({use.path[-1] for uses in reach.values() for use in uses if use.start <= now < use.end})
+
+
 def answers(engine: Engine, arn: str, allowed: Callable[[str, Rule], str | None]) -> list[RuleAnswer]:
     """At least one for each rule."""
     context = engine.context(engine.catalog.key(arn))

@@ -31,6 +31,7 @@ EXAMPLES = {
     "silence end": "guardian silence end 5f3a9c01",
     "silence list": "guardian silence list --all",
     "stackset": "guardian stackset -o stackset",
+    "sweep": "guardian sweep --profile prod",
     "timeline": "guardian timeline role/orders --since 2026-03-02",
     "uses": "guardian uses role/orders",
     "why": "guardian why role/orders",

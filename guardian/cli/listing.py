@@ -77,7 +77,9 @@ def write_table(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[str]
         out.write(f"{indent}{line.rstrip()}\n")
 
 
-def write_findings(out: TextIO, page: Page[Finding], form: Form, members: Sequence[Member] = ()) -> None:
+def write_findings(
+    out: TextIO, page: Page[Finding], form: Form, members: Sequence[Member] = (), **more: object
+) -> None:
     """With `members`, the findings are of several accounts, and each shows its account's name."""
     counts: Counter[str] = Counter(report([])["summary"])
     names = {member.account: member.name for member in members}
@@ -92,7 +94,7 @@ def write_findings(out: TextIO, page: Page[Finding], form: Form, members: Sequen
         return f.id, *account, f.opened_at, f.severity, f.status, f.rule, who(f.actor), f.title
 
     if form is Form.JSON:
-        more = {"accounts": members} if members else {}
+        more |= {"accounts": members} if members else {}
         write_json(
             out, "findings", tallied(), lambda: {**counts, "next": page.next and str(page.next), **more}
         )

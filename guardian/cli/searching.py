@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,7 +27,12 @@ from guardian.store.table import Store
 
 @contextmanager
 def found(
-    filters: Filters, limit: int | None, after: str | None, db: Path | None, chosen: Selection
+    filters: Filters,
+    limit: int | None,
+    after: str | None,
+    db: Path | None,
+    chosen: Selection,
+    on_open: Callable[[Store], None] = lambda _store: None,
 ) -> Iterator[tuple[Page[Finding], list[Member]]]:
     """The page, and the accounts that were visited. Afterwards it names the next page and what was unread."""
     cursor = None if after is None else Cursor.parse(after)
@@ -35,6 +40,7 @@ def found(
         if chosen.accounts and db is None:
             _require_own(chosen.accounts)
         with queries.open_record(db) as store:
+            on_open(store)
             yield (page := _search(store, filters, limit, cursor)), []
             if page.is_empty and cursor is None:
                 _warn_of_unknown_arn(store, filters.resource)
@@ -49,6 +55,7 @@ def found(
 
     def in_account(account: Account) -> list[Finding]:
         store = Unexpired(account.table(), time.time())
+        on_open(store)
         try:
             listed = list(_search(store, filters, most, cursor))
         except NoSuchName as error:

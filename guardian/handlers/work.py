@@ -90,9 +90,8 @@ def _send(runtime: Runtime, occasion: Occasion) -> DeliveryResult:
         partial(runtime.aws.client, "sns"),
         partial(_secret, runtime),
     )
-    result = deliver(
-        runtime.store, built, runtime.clock, deadline=runtime.clock() + SENDING, occasion=occasion
-    )
+    deadline, home = runtime.clock() + SENDING, runtime.place.region
+    result = deliver(runtime.store, built, runtime.clock, deadline=deadline, occasion=occasion, home=home)
     for error in result.errors:
         logger.warning("An alert was not delivered, and is kept", error=error)
     if result.sent:

@@ -1,1 +1,1 @@
-"""Operating an install: the logic of `guardian uses`, `doctor` and `redrive`."""
+"""Operating an install: the logic of `guardian doctor`, `sweep` and `redrive`."""

@@ -146,7 +146,9 @@ class Blindness:
             title = f"Guardian may not check its {cause} in {_regions_of(denied)}"
             impact = f"It would not notice if events stopped. {denied[0].detail}"
             fault = BlindSpot(title, impact, _EXEMPT, Severity.WARNING)
-        return bool(denied or not unknown) and self._follow(f"{cause} denied", fault, "It may check again.")
+        return bool(denied or not unknown) and self._follow(
+            f"{cause} denied", fault, f"Guardian may check its {cause} again."
+        )
 
     def _follow(self, cause: str, fault: BlindSpot | None, mended: str) -> bool:
         """Open, update or resolve the cause's finding, if the fault is not as it was."""
@@ -216,7 +218,15 @@ def _ended(ongoing: Record, mended: str, now: float) -> list[Row]:
     record = replace(ongoing, end=now, changed=now, revision=ongoing.revision + 1)
     if ongoing.closed_by:  # `guardian resolve` has told the destinations already.
         return [findings.row_of(record)]
-    finding = replace(record.finding, status=Status.RESOLVED, resolved_at=iso(now), resolution=mended)
+    finding = replace(
+        record.finding,
+        status=Status.RESOLVED,
+        resolved_at=iso(now),
+        resolution=mended,
+        title=f"{mended.removesuffix('.')}, after {spoken(now - ongoing.start)}",
+        impact=f"Until then: {ongoing.finding.title}.",
+        fix="Nothing more is needed.",
+    )
     return _announced(replace(record, finding=finding), "resolved")
 
 

@@ -42,7 +42,7 @@ def test_a_finding_triggers_one_alert_and_its_resolution_resolves_it(world):
         "critical",
         found.resource,
     )
-    assert payload["summary"] == f"Critical: {found.title}"
+    assert payload["summary"] == f"Critical: {found.title} in account 111122223333"
     assert payload["custom_details"]["fix"] == found.fix
     assert "CloudTrail" in [link["text"] for link in alert["links"]]
     world.resolve(found, severity=Severity.INFO)
@@ -63,7 +63,7 @@ def test_the_first_sweep_is_one_page_once_it_has_ended(world):
     world.finish_first_sweep()
     world.run()
     assert story(world) == [(old[0].id, "triggered")]
-    assert world.pager.alerts[0]["payload"]["summary"].endswith("(and 29 more)")
+    assert world.pager.alerts[0]["payload"]["summary"].endswith("(and 29 more) in account 111122223333")
 
 
 def test_a_deploy_is_one_page_until_its_last_finding_is_resolved(world):

@@ -32,6 +32,8 @@ def test_a_finding_is_explained_for_the_resource_and_for_its_user(replayed, aske
     out = guardian("why", finding["resource"].rpartition("/")[2], "--db", db).out
     assert f"{finding['resource']}\n  It was deleted" in out
     assert f"Used by\n  {finding['affected'][0]}" in out
+    out = guardian("why", finding["affected"][0], "--db", db).out
+    assert (f"Uses\n  {finding['resource']}" in out, "Used by" in out) == (True, False)
 
 
 def test_a_delete_of_what_nothing_uses_says_so(replayed, asked):

@@ -2,14 +2,20 @@
 
 import csv
 import json
+import time
+from functools import partial
 from html.parser import HTMLParser
 
 import pytest
 
 from guardian.audit.incidents import incidents
 from guardian.model.calls import Actor
-from guardian.model.findings import Evidence
-from guardian.model.times import iso
+from guardian.model.findings import Evidence, Rule, Status
+from guardian.model.times import DAY, iso
+from guardian.settings.alerts import Match
+from guardian.store import silences, sweeps
+from guardian.store.findings import row_of
+from guardian.store.silences import Silence
 from testkit.cases import CASES
 from tests.audit.records import FUNCTION, ROLE, START, actor, record, saved
 
@@ -61,9 +67,39 @@ def test_a_report_takes_filters_and_other_formats(guardian, tmp_path):
     assert "No findings." in page
     assert "actor nobody" in page
     assert "one page of a longer list" in guardian("report", "--db", db, "--limit", 1).out
-    for form in ("table", "json", "csv"):
+    for form in ("table", "csv"):
         guardian("report", "--db", db, "--actor", "alice", "--format", form, "-o", out)
         assert out.read_text() == guardian("findings", "--db", db, "--actor", "alice", "--format", form).out
+
+
+def test_a_report_says_what_it_covers_whatever_its_filters(guardian, asked, table):
+    swept = sweeps.SweepStatus(
+        first_finished=START, last_finished=START + DAY, regions=("eu-west-1",), unread=("eks: denied",)
+    )
+    blind = partial(record, rule=Rule.BLIND, status=Status.RESOLVED)
+    spells = [
+        blind("over", START, resolved_at=iso(START + 60)),
+        blind("overlaps", START, resolved_at=iso(START + 2 * DAY), impact="Until then: no trail."),
+    ]
+    table.write([sweeps.row_of(swept), *map(row_of, spells)])
+    now = time.time()
+    silences.add(table, Silence(id="s", match=Match(), reason=MARKUP, created_by="ops", start=START, end=now))
+    filters = "--since", "2026-03-02", "--until", "2026-03-04", "--actor", "nobody"
+    (covered,) = asked("report", *filters)["summary"]["coverage"]
+    assert covered["period"].startswith("2026-03-02T00:00:00Z to 2026-03-04T23:59:59Z.")
+    assert (covered["regions"], covered["last_sweep"]) == (["eu-west-1"], iso(START + DAY))
+    assert [spell["what"] for spell in covered["blind_spells"]] == ["Until then: no trail."]
+    page = Parsed(guardian("report", *filters).out)
+    assert all(words in page.text for words in ("No findings", "eks: denied", "no trail", f"ops: {MARKUP}"))
+    assert "script" not in page.tags
+
+
+def test_a_report_of_a_replay_claims_no_more_than_its_events(replayed, asked):
+    (covered,) = asked("report", "--db", replayed("safe-role-rename")[0])["summary"]["coverage"]
+    assert (covered["period"].startswith("The events that were replayed"), covered["last_sweep"]) == (
+        True,
+        None,
+    )
 
 
 def test_a_report_that_cannot_be_written_harms_nothing(guardian, tmp_path):

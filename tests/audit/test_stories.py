@@ -51,6 +51,8 @@ def test_show_lists_the_alerts_sent_and_those_that_wait(guardian, asked, table):
     alerts = [(each["destination"], each["result"], each["detail"]) for each in asked("show", "a")["alerts"]]
     assert alerts == [("sns", "sent", None), ("slack", "waiting", "HTTP 500")]
     assert "waiting  HTTP 500" in guardian("show", "a").out
+    table.write([deliveries.state_row("slack", DestinationState())])
+    assert "for the rest of its deploy" in asked("show", "a")["alerts"][1]["detail"]
 
 
 def test_an_unknown_id_or_file_is_named(guardian, replayed, tmp_path):

@@ -31,7 +31,8 @@ def invocations(page, program):
 
 
 def options(command):
-    return {name for parameter in command.params for name in parameter.opts if name.startswith("--")}
+    shown = (parameter for parameter in command.params if not getattr(parameter, "hidden", False))
+    return {name for parameter in shown for name in parameter.opts if name.startswith("--")}
 
 
 def commands(group=CLI, path=()):

@@ -44,6 +44,11 @@ def watching(deploy, moto, shimmed, monkeypatch):
     return watching
 
 
+def is_mended(alerts, words):
+    ((rule, status, title),) = alerts
+    return (rule, status) == ("blind", "resolved") and title.startswith(f"{words}, after ")
+
+
 def alerts_after(deployment, runs=2):
     for _ in range(runs):
         sweep.handler(TICK, CONTEXT)
@@ -64,7 +69,7 @@ def test_a_stopped_trail_is_alerted_once_for_all_regions_and_again_if_it_recurs(
     (finding,) = json.loads(guardian("findings", "--format", "json").out)["findings"]
     assert "Trail all is stopped" in guardian("show", finding["id"]).out
     trails.start_logging(Name="all")
-    assert alerts_after(deployment) == [("blind", "resolved", title)]
+    assert is_mended(alerts_after(deployment), "A trail is logging again")
     trails.delete_trail(Name="all")
     assert alerts_after(deployment) == [("blind", "open", title)]
     assert [each["status"] for each in deployment.findings()] == ["resolved", "open"]
@@ -81,7 +86,7 @@ def test_a_disabled_rule_is_alerted_and_a_sweep_starts_when_it_is_enabled(watchi
         assert alerts_after(deployment) == [("blind", "open", title)]
         assert sweeps.status(deployment.runtime.store).number == spell
         events.enable_rule(Name=rule, EventBusName=bus)
-        assert alerts_after(deployment, 1) == [("blind", "resolved", title)]
+        assert is_mended(alerts_after(deployment, 1), "Every rule passes events on again")
         assert sweeps.status(deployment.runtime.store).number == spell + 1
     assert [each["status"] for each in deployment.findings()] == ["resolved", "resolved"]
 
@@ -107,9 +112,9 @@ def test_a_resource_that_can_never_be_judged_is_named(watching, monkeypatch, fai
                 work.handler(TICK, CONTEXT)
             sweep.handler(TICK, CONTEXT)
             deployment.now += 5 * MINUTE
-    assert alerts_after(deployment, 3) == [
-        ("blind", each, f"Guardian cannot judge {role}") for each in statuses
-    ]
+    titles = {"open": f"Guardian cannot judge {role}", "resolved": "Everything is being judged again"}
+    alerts = [(rule, status, title.partition(",")[0]) for rule, status, title in alerts_after(deployment, 3)]
+    assert alerts == [("blind", each, titles[each]) for each in statuses]
 
 
 def test_so_is_one_whose_judgement_is_killed_each_time_before_any_slow_step(watching, monkeypatch):
@@ -186,7 +191,7 @@ def test_a_sweep_that_is_denied_everything_is_alerted_once_whatever_the_routes(w
     shimmed.allow()
     shimmed.deny("eks:*")  # One denied service is for doctor to report, even in an empty account.
     deployment.now += HOUR
-    assert alerts_after(deployment) == [("blind", "resolved", title)]
+    assert is_mended(alerts_after(deployment), "A sweep has read the account again")
 
 
 def test_the_alert_waits_for_the_first_subscriber(watching, moto):
@@ -211,7 +216,7 @@ def test_another_region_s_dead_letters_are_alerted_until_they_are_gone(watching,
     title = "Events from us-east-1 could not be forwarded to Guardian"
     assert alerts_after(deployment) == [("blind", "open", title)]
     sqs.purge_queue(QueueUrl=queue)
-    assert alerts_after(deployment, 1) == [("blind", "resolved", title)]
+    assert is_mended(alerts_after(deployment, 1), "No dead letters are left")
 
 
 def test_dead_letters_that_cannot_be_counted_fail_the_run_and_resolve_nothing(watching, moto, shimmed):

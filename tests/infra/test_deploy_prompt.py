@@ -15,15 +15,15 @@ from testkit.emulator import ACCOUNT, REGION
 def deploy(moto, tmp_path, monkeypatch, capsys):
     """Returns the status, all that was printed, and the CDK's calls. The CDK here fails each deploy."""
     cdk, calls = tmp_path / "cdk", tmp_path / "calls"
-    cdk.write_text(f'#!/bin/sh\necho "$*" >> {calls}\n[ "$1" = bootstrap ]')
+    cdk.write_text(f'#!/bin/sh\necho "$*" >> {calls}\n[ "$1" != deploy ]')
     cdk.chmod(0o755)
     calls.touch()
 
-    def run(answer, toml=""):
+    def run(answer, toml="", flags=()):
         (tmp_path / "guardian.toml").write_text(toml)
         monkeypatch.setenv("GUARDIAN_CONFIG", str(tmp_path / "guardian.toml"))
         monkeypatch.setattr("sys.stdin", io.StringIO(answer))
-        return main([str(cdk)]), "".join(capsys.readouterr()), calls.read_text().splitlines()
+        return main([*flags, str(cdk)]), "".join(capsys.readouterr()), calls.read_text().splitlines()
 
     return run
 
@@ -57,3 +57,11 @@ def test_an_install_in_another_region_stops_it(deploy, moto):
     moto.client("ssm", "us-east-1").put_parameter(Name=PARAMETER, Type="String", Value=encode(pointer))
     _, printed, calls = deploy("y\n")
     assert ("installed in us-west-2" in printed, calls) == (True, [])
+
+
+def test_an_uninstall_asks_first_and_names_the_table_that_stays(deploy, installed):
+    status, printed, calls = deploy("no\n", flags=["--destroy"])
+    assert (status, calls, f"of account {ACCOUNT}" in printed) == (2, [], True)
+    status, printed, calls = deploy("y\n", flags=["--destroy"])
+    assert (status, calls) == (0, ["destroy --all --force"])
+    assert f"--table {installed.table}" in printed

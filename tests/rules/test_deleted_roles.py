@@ -22,7 +22,7 @@ def test_restore_is_not_offered_for_a_role_whose_definition_was_never_seen(t, ju
     t.create_function("api", "old")
     t.after(HOUR).delete_role("old")
     fix = judge(t).only["fix"]
-    assert "move it to a role that exists" in fix
+    assert "move function api to a role that exists" in fix
     assert "guardian restore" not in fix
 
 

@@ -91,9 +91,9 @@ def test_the_fix_finishes_only_a_move_of_the_same_deploy_to_another_role(t, judg
 
 def test_the_fix_begins_with_the_tool_that_made_the_call(t, judge):
     deletion = t.running_function().delete_role("old")
-    assert judge(t).only["fix"].startswith("Run terraform apply again. Or, by hand, move it")
+    assert judge(t).only["fix"].startswith("Run terraform apply again. Or, by hand, move function api")
     deletion["userAgent"] = "aws-cli/2.0"
-    assert judge(t).only["fix"].startswith("Move it to a role that exists")
+    assert judge(t).only["fix"].startswith("Move function api to a role that exists")
     by_a_stack(deletion)
     assert judge(t).only["fix"].startswith("A stack removed it on purpose")
 

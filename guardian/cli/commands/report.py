@@ -12,11 +12,13 @@ from typing import Annotated, TextIO
 import typer
 
 from guardian import services
+from guardian.audit.coverage import Coverage, coverage
 from guardian.audit.report import render
 from guardian.cli import listing, organization, queries, searching
 from guardian.cli.options import SourceOption
 from guardian.cli.output import printable
 from guardian.model.errors import GuardianError
+from guardian.store.table import Store
 
 
 class ReportFormat(StrEnum):
@@ -55,17 +57,29 @@ def report(
         raise GuardianError("Say where the page goes: guardian report -o report.html")
     if output and db and output.exists() and db.exists() and output.samefile(db):
         raise GuardianError(f"{output} is the record itself. Write the report to another file.")
-    with searching.found(filters, limit, after, db, chosen) as (page, members):
+    catalog, now = services.enabled().catalog, time.time()
+    covered: list[Coverage] = []
+
+    def note_coverage(store: Store) -> None:
+        covered.append(coverage(store, catalog, filters.period, now))
+
+    with searching.found(filters, limit, after, db, chosen, note_coverage) as (page, members):
+        covered.sort(key=lambda each: each.account or "")
         with _writing(output) as out:
             if form is ReportFormat.HTML:
-                found, catalog = list(page), services.enabled().catalog
+                found = list(page)
                 scope = filters.described() + ["one page of a longer list"] * bool(page.next or after)
                 chunks = render(
-                    found, catalog, scope=scope or ["all findings"], now=time.time(), members=members
+                    found,
+                    catalog,
+                    scope=scope or ["all findings"],
+                    now=now,
+                    members=members,
+                    coverage=covered,
                 )
                 out.writelines(map(printable, chunks))
             else:
-                listing.write_findings(out, page, queries.Form(form), members)
+                listing.write_findings(out, page, queries.Form(form), members, coverage=covered)
         if output and str(output) != "-":
             print(f"Wrote {output}.", file=sys.stderr)
 

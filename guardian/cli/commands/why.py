@@ -29,13 +29,21 @@ def why(
         store, now = engine.store, engine.clock()
         arn = queries.arn_on_record(store, arn)
         known, users = explaining.known(engine, arn), uses.users_of(engine.graph(), arn, now)
+        used, is_workload = explaining.used(engine, arn), engine.catalog.kind(arn).workload
         gaps = uses.gaps_on_record(store, engine.catalog, arn, now)
         answers = explaining.answers(engine, arn, Allowances(account.settings.allow).reason)
         known += explaining.earlier(engine, arn, answers)
     if form is Format.JSON:
-        output.print_json({"resource": arn, "known": known, "users": users, "gaps": gaps, "rules": answers})
+        output.print_json(
+            {"resource": arn, "known": known, "uses": used, "users": users, "gaps": gaps, "rules": answers}
+        )
     else:
-        sections = {arn: known, "Used by": [*_users(users), *gaps], "Rules": list(_rules(answers))}
+        sections = {arn: known}
+        if used or is_workload:
+            sections["Uses"] = used or ["Nothing that Guardian follows is on record."]
+        if users or not is_workload:  # Most of a function's callers are out of sight.
+            sections["Used by"] = [*_users(users), *gaps]
+        sections["Rules"] = list(_rules(answers))
         for heading, lines in sections.items():
             print(output.one_line(heading), *(f"  {output.one_line(line)}" for line in lines), sep="\n")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from guardian.model.advice import Advice, Harm, Sufferer, Variant
+from guardian.model.arns import Arn
 from guardian.model.commands import Option, command
 from guardian.model.facts import RESERVE, ROUTE
 from guardian.model.findings import Rule, Severity
@@ -67,7 +68,7 @@ def _for_replaced_role(harm: Harm) -> Advice:
         else "New invocations fail, with no logs, if it has environment variables: they are encrypted for "
         "the old role. CloudTrail does not show whether it has any.",
         in_code="have the function replaced whenever its role is",
-        by_hand="move it to any other role and back",
+        by_hand=f"move {_named(harm)} to any other role and back",
         commands=tuple(rebinding(harm.sufferers, harm.resource)),
     )
 
@@ -85,9 +86,14 @@ def _for_deleted_role(harm: Harm) -> Advice:
     return Advice(
         severity=Severity.CRITICAL,
         impact=f"{failed_move}New invocations will fail.",
-        by_hand="move it to a role that exists" + way_back,
+        by_hand=f"move {_named(harm)} to a role that exists{way_back}",
         commands=tuple(moves),
     )
+
+
+def _named(harm: Harm) -> str:
+    names = {Arn.parse(sufferer.arn).resource.split(":")[1] for sufferer in harm.sufferers}
+    return f"function {names.pop()}" if len(names) == 1 else "each function"
 
 
 def _moves(sufferers: Sequence[Sufferer], roles: Callable[[Sufferer], tuple[str, ...]]) -> Iterator[str]:
