@@ -16,6 +16,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import dropwhile
 
 from msgspec.structs import replace
 
@@ -26,7 +27,7 @@ from guardian.model.errors import AwsError
 from guardian.model.findings import Severity
 from guardian.model.times import DAY, HOUR, MINUTE, Clock
 from guardian.store import deliveries, outbox, silences, sweeps
-from guardian.store.deliveries import DestinationState
+from guardian.store.deliveries import DestinationState, Thread
 from guardian.store.leases import LeaseLost
 from guardian.store.outbox import Alert
 from guardian.store.silences import Silence
@@ -214,6 +215,7 @@ class Dispatcher:
         thread = None
         if message.is_follow_up and parts[0].log.thread:
             thread = deliveries.thread(self._store, self.name, parts[0].log.thread)
+            thread = thread and self._without_strays(thread, parts)
         elif message.group:
             latest = deliveries.latest_thread(self._store, self.name, message.group)
             queued = min(each.alerts[0].queued for each in parts)
@@ -221,6 +223,16 @@ class Dispatcher:
             if latest and queued <= latest.last_joined + window and latest.has_open:
                 thread = latest
         return replace(message, parts=parts, thread=thread)
+
+    def _without_strays(self, page: Thread, parts: Sequence[Unsent]) -> Thread:
+        """A large page is recorded in several commits. After a crash between two, the rest of its findings
+        go to another page, and must not keep this one open. One that is still here ends the search."""
+
+        def has_left(name: str) -> bool:
+            return deliveries.logs(self._store, self.name, [name])[name].thread != page.id
+
+        own = {each.finding.id for each in parts}
+        return replace(page, open=tuple(dropwhile(has_left, (it for it in page.open if it not in own))))
 
     def _record(self, message: Message, answer: Answer, due: deque[Message]) -> None:
         """Log the answer, and change what is still `due` in this run if the message was not taken."""

@@ -12,6 +12,7 @@ from guardian.model.errors import GuardianError
 from guardian.model.findings import Rule, Severity, Status
 from guardian.store import deliveries
 from testkit.pagerduty import KEY, PagerDuty
+from testkit.stores import Crash
 from tests.alerts.world import TOPIC, World, finding, record_of
 
 TABLE = '[alerts.pagerduty.oncall]\nsecret = "guardian/pagerduty"\n'
@@ -121,6 +122,28 @@ def test_a_new_critical_cuts_the_backoff_short_and_goes_ahead_of_the_summed_back
     world.queue(finding("new"), group="person")
     world.wait(15)
     assert story(world) == [("id-new", "triggered"), ("id-r0", "triggered")]
+
+
+def test_a_backlog_s_page_resolves_though_its_recording_was_cut_short(world, monkeypatch):
+    world.secret = OSError()
+    found = [world.queue(finding(f"r{n}"), group=f"run-{n}", to=["oncall"]) for n in range(60)]
+    world.wait(100)
+    world.secret, commit, crashes = KEY, world.store.commit, [Crash()]
+
+    def commit_only_the_first(puts=(), deletes=(), *, expect):
+        if crashes and any(row.key.partition == f"finding#{found[-1].id}" for row in puts):
+            raise crashes.pop()
+        return commit(puts, deletes, expect=expect)
+
+    monkeypatch.setattr(world.store, "commit", commit_only_the_first)
+    with pytest.raises(Crash):
+        world.wait(300)
+    world.wait(300)
+    assert [status for _, status in story(world)] == ["triggered", "triggered"]
+    for each in found:
+        world.resolve(each)
+    world.wait(60)
+    assert [status for _, status in story(world)] == ["resolved", "resolved"]
 
 
 def test_the_largest_finding_fits(world):
