@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from guardian.check import allow, wording
@@ -42,6 +43,8 @@ def judge(
     now = time.time()
     for each in going:
         contents = _planned(each) | shown.get(each.arn, Contents())
+        if each.is_sibling and contents.is_young(now):
+            each = replace(each, new=None)
         if severity := verdict(contents, _successor(each), now, is_transit=each.store.is_transit):
             yield _finding(each, contents, severity, now)
         if is_offline and severity is Severity.INFO:
@@ -56,10 +59,9 @@ def _is_stopped_by_its_name(each: Succession) -> bool:
 
 def _planned(each: Succession) -> Contents:
     """A delete goes by the settings in the state, whatever the code says by now."""
-    store, old = each.store, each.old.resource
-    values = each.old.before.values
+    store, old, values = each.store, each.old.resource, each.settings
     is_emptied = stores.is_set(values, store.emptied_by) or _EMPTIED_BY_THE_CDK in paths.tags(values, "Tags")
-    return store.shown({"BackupRetentionPeriod": "1"} | values if "::" in old.type else values) | Contents(
+    return store.shown({"BackupRetentionPeriod": "1", **values} if "::" in old.type else values) | Contents(
         is_protected=bool(store.emptied_by) and not is_emptied,
         is_retained=old.leaves == "itself",
         snapshot="" if old.leaves == "snapshot" else None,
@@ -70,7 +72,11 @@ def _successor(each: Succession) -> Successor:
     if each.new is None:
         return Successor.NONE
     if is_restored(each.new.resource, each.store):
-        return Successor.RESTORED
+        # `snapshot_identifier` stays in the code for years after the restore that it was written for.
+        path = "|".join(it for it in each.store.restored_by.split("|") if "Snapshot" in it)
+        source = path and paths.text(each.old.before.values, path)
+        is_same = source and source == paths.text(each.new.resource.after, path)
+        return Successor.REWOUND if is_same else Successor.RESTORED
     return Successor.FOLLOWED if each.is_followed else Successor.EMPTY
 
 
@@ -78,6 +84,8 @@ def _finding(each: Succession, contents: Contents, severity: Severity, now: floa
     store, old, where = each.store, each.old.resource, Arn.parse(each.arn)
     if store.is_transit:
         fate = "would be deleted with the messages in it"
+    elif _successor(each) is Successor.REWOUND and not contents.is_protected:
+        fate = "would go back to the snapshot that it was first made from"
     elif each.new and (each.is_followed or not contents.is_protected):
         fate = "would be replaced by an empty one"
     else:
@@ -115,6 +123,8 @@ def _keeping(each: Succession, forcing: list[str]) -> str:
         undo = f"Undo the change to {listed(forcing)}" if forcing else f"Do not replace {old.address}"
     elif is_stack:
         undo = f"Keep the logical id {old.address} (overrideLogicalId in the CDK)"
+    elif new.type != old.type:
+        undo = f"Keep {old.address}"
     else:
         undo = f"If it is only renamed in the code, add a moved block from {old.address} to {new.address}"
     return f"{undo}. Or, to keep its data, {store.keep}."

@@ -1,9 +1,9 @@
 """The stores that a change takes away, each with its users and with what takes its place."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from guardian.check.change import Action, ChangedResource, Unknown, texts
+from guardian.check.change import Action, ChangedResource, Unknown, Values, texts
 from guardian.check.configuration import Manner
 from guardian.check.departures import Departure, identifiers, names
 from guardian.check.predictions import Predicted
@@ -20,10 +20,19 @@ class Succession:
     arn: str
     old: Predicted
     users: Sequence[Predicted]
+    settings: Values
+    """Its own values, with those that Terraform keeps in another resource, as EFS's backup policy."""
     new: Predicted | None
     keeps_name: bool
     is_followed: bool
     """A user moves to the new one."""
+
+    @property
+    def is_sibling(self) -> bool:
+        """Only a key tells the two apart, as it does the previews of two pull requests."""
+        old, new = self.old.resource, self.new and self.new.resource
+        is_other = new and new.block == old.block and new.address != old.address
+        return bool(is_other) and not (self.keeps_name or self.is_followed)
 
 
 def successions(steps: Steps) -> Iterator[Succession]:
@@ -33,17 +42,21 @@ def successions(steps: Steps) -> Iterator[Succession]:
         return
     made = {each: store for each, store in own if each.resource.action in (Action.CREATE, Action.REPLACE)}
     mentions, new_ones = _mentions(steps, going, made), _NewOnes(made, going)
+    apart = {it.before.id: it.before.values for it in steps.resources if it.resource.type in stores.SETTINGS}
+    rekeyed = dict(_rekeyed(going, made))
     for old, store in going.items():
         if arn := _arn(store, old):
             named, resource = mentions.get(old, []), old.resource
             namesake = new_ones.by_arn.get(store.named(store.name(arn), resource.near))
             followed = [each for it in named for each in new_ones.moved_to(it) if made[each] is store]
             beside = new_ones.by_place.get((store, _place(resource)), [])
-            only = beside[0] if len(beside) == 1 and not named else None
+            only = beside[0] if len(beside) == 1 and not named else rekeyed.get(old)
             new = new_ones.by_address.get(resource.address) or namesake or next(iter(followed), only)
             users = list(dict.fromkeys(each.user for each in named))
             keeps_name = new is not None and new is namesake
-            yield Succession(store, arn, old, users, new, keeps_name, new in followed and not keeps_name)
+            is_followed = new in followed and not keeps_name
+            settings = {**apart.get(old.before.id, {}), **old.before.values}
+            yield Succession(store, arn, old, users, settings, new, keeps_name, is_followed)
 
 
 class _NewOnes:
@@ -78,6 +91,17 @@ class _NewOnes:
         found = [it for text in sorted(will - was) for it in self._sought.found_in(text)]
         found += sorted(code.blocks) if code and will != was else ()
         return [each for it in found for each in self._known_as.get(it, ())]
+
+
+def _rekeyed(going: Iterable[Predicted], made: Iterable[Predicted]) -> Iterator[tuple[Predicted, Predicted]]:
+    """A block goes from `count` to `for_each` or back. Volumes have no names, so their order pairs them."""
+    waiting: dict[tuple[str, int], list[Predicted]] = {}
+    for each in made:
+        waiting.setdefault((each.resource.block, each.resource.address.count('["')), []).append(each)
+    for old in going:
+        keys = old.resource.address.count('["')
+        if new := waiting.get((old.resource.block, keys + 1)) or waiting.get((old.resource.block, keys - 1)):
+            yield old, new.pop(0)
 
 
 def is_restored(new: ChangedResource, store: DataStore) -> bool:

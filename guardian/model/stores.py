@@ -74,6 +74,8 @@ class Weighed(NamedTuple):
 class Successor(Enum):
     NONE = auto()
     RESTORED = auto()
+    REWOUND = auto()
+    """It is restored from the snapshot that the old one was made from, and lacks all that came since."""
     EMPTY = auto()
     FOLLOWED = auto()
     """It is empty, and a user is known to move to it."""
@@ -97,7 +99,7 @@ def verdict(
     if contents.is_protected and not contents.is_retained:
         return Severity.WARNING if successor is Successor.FOLLOWED else Severity.INFO
     if successor is not Successor.NONE:
-        return Severity.WARNING if contents.copy else Severity.CRITICAL
+        return Severity.WARNING if contents.copy or successor is Successor.REWOUND else Severity.CRITICAL
     if is_passing:
         return Severity.INFO
     if contents.is_busy:

@@ -93,6 +93,8 @@ def _time(value: object) -> float | None:
     return paths.number(str(value).partition(".")[0]) or moment(value)
 
 
+SETTINGS = ("aws_efs_backup_policy",)
+"""Types that hold a setting of the store whose id they have."""
 _FINAL_SNAPSHOT = "FinalDBSnapshotIdentifier|FinalSnapshotIdentifier"
 _FROM_A_SNAPSHOT = "take a snapshot of it, and make the new one from that"
 
@@ -106,10 +108,11 @@ STORES = (
         born="CreationDateTime",
         count="ItemCount",
         unit="item",
-        protected_by="DeletionProtectionEnabled|Replicas.DeletionProtectionEnabled",
+        protected_by="DeletionProtectionEnabled|Replicas.DeletionProtectionEnabled"
+        "|Replica.DeletionProtectionEnabled",
         backups="PointInTimeRecovery.Enabled|PointInTimeRecoveryDescription.PointInTimeRecoveryStatus"
         "|PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled"
-        "|Replicas.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled",
+        "|Replicas.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled|Replica.PointInTimeRecovery",
         backups_get=Get(
             "DescribeContinuousBackups",
             {"TableName": "{name}"},

@@ -224,3 +224,44 @@ def test_the_entry_is_valid_toml_for_any_name_and_covers_only_that(name):
     [given] = tomllib.loads(entry(name, Rule.DATA_LOST, "why", date.max))["allow"]
     allowed = Allowances([Allow(**given)])
     assert [allowed.reason(each, Rule.DATA_LOST) for each in (name, f"{name}-2")] == ["why", None]
+
+
+def test_a_database_goes_back_to_the_snapshot_that_is_still_in_its_code(lost):
+    finding = lost(Plan().replace(DATABASE, database(snapshot_identifier="seed")))
+    assert (finding["severity"], finding["title"]) == (
+        "warning",
+        "Database orders would go back to the snapshot that it was first made from",
+    )
+    newer = Plan().replace(DATABASE, database(snapshot_identifier="seed"), {"snapshot_identifier": "today"})
+    assert lost(newer)["severity"] is None
+
+
+@pytest.mark.parametrize(("keys", "severity"), [(('"a"', '"b"'), "critical"), ((2, 3), "info")])
+def test_volumes_that_go_from_count_to_for_each_start_empty(verdicts, keys, severity):
+    plan = Plan()
+    for index, key in enumerate(keys):
+        volume = {"arn": arn("ec2", f"volume/vol-0a1b2c3d{index}"), "id": f"vol-0a1b2c3d{index}"}
+        plan.delete(f"aws_ebs_volume.a[{index}]", volume)
+        plan.create(f"aws_ebs_volume.a[{key}]", dict.fromkeys(volume, UNKNOWN))
+    assert verdicts(plan) == [f"data-lost {severity} always aws_ebs_volume.a[{index}]" for index in (0, 1)]
+
+
+@pytest.mark.parametrize(("days_old", "severity"), [(1, "info"), (30, "critical")])
+def test_one_preview_goes_as_the_next_comes(lost, shimmed, days_old, severity):
+    create_table(shimmed, items=2, days_old=days_old)
+    plan = moved('aws_dynamodb_table.preview["101"]', 'aws_dynamodb_table.preview["102"]')
+    assert lost(plan, offline=False)["severity"] == severity
+
+
+@pytest.mark.parametrize(("status", "severity"), [("ENABLED", "warning"), ("DISABLED", "critical")])
+def test_a_file_systems_backup_policy_is_a_resource_of_its_own(lost, status, severity):
+    own = "fs-0a1b2c3d"
+    files = {"arn": arn("elasticfilesystem", f"file-system/{own}"), "id": own}
+    policy = {"id": own, "file_system_id": own, "backup_policy": [{"status": status}]}
+    plan = Plan().replace("aws_efs_file_system.a", files).replace("aws_efs_backup_policy.a", policy)
+    assert lost(plan)["severity"] == severity
+
+
+def test_a_replicas_point_in_time_recovery_leaves_a_copy(lost):
+    replica = {"region_name": "us-east-1", "point_in_time_recovery": True}
+    assert lost(rekeyed(replica=[replica]))["severity"] == "warning"
