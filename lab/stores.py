@@ -38,7 +38,9 @@ def table_rekeyed(lab):
     run = stack.apply(has_old=False, gate=DEFAULTS)
     run.expect(run.status == 1 and "was not started" in run.output, "the last step needs an exception")
     (stack.directory / "guardian.toml").write_text(_ENTRY.search(run.output)[0])
-    lab.passed(run := stack.apply(gate=DEFAULTS))
+    run = stack.apply(gate=DEFAULTS)
+    run.expect_clean()
+    lab.watch_reports("data-lost")  # An exception lets a deploy through, and silences no alert.
     run.expect(tables.list_tables()["TableNames"] == ["orders-by-id"], "the old table is gone")
     run.expect(tables.scan(TableName="orders-by-id")["Items"] == [_ITEM], "the items survive")
     return (
