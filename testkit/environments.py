@@ -26,12 +26,16 @@ def function(aws, name, **variables):
     return create_function(aws, name, Environment={"Variables": SECRETS | variables})["FunctionArn"]
 
 
-def service(aws, name, secrets=(), **variables):
-    ecs = aws.client("ecs")
+def task_definition(aws, name, secrets=(), **variables):
     container = {"name": "app", "image": "nginx", "memory": 128}
     container["environment"] = [{"name": key, "value": it} for key, it in (SECRETS | variables).items()]
     container["secrets"] = [{"name": "TOKEN", "valueFrom": each} for each in secrets]
+    made = aws.client("ecs").register_task_definition(family=name, containerDefinitions=[container])
+    return made["taskDefinition"]["taskDefinitionArn"]
+
+
+def service(aws, name, secrets=(), **variables):
+    ecs = aws.client("ecs")
     ecs.create_cluster(clusterName=name)
-    made = ecs.register_task_definition(family=name, containerDefinitions=[container])["taskDefinition"]
-    settings = {"taskDefinition": made["taskDefinitionArn"], "desiredCount": 1}
+    settings = {"taskDefinition": task_definition(aws, name, secrets, **variables), "desiredCount": 1}
     return ecs.create_service(cluster=name, serviceName=name, **settings)["service"]["serviceArn"]

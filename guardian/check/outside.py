@@ -34,11 +34,10 @@ def judge(
             found = [of(account).search(kind, region, whole, more) for kind in of(account).kinds]
         except Unreadable as error:
             why: Why = "closed" if is_closed(error, is_named=True) else "failed-read"
-            for arn in gone:
-                yield NotChecked(
-                    address=shared[arn].old.resource.address, resource=arn, why=why, reason=str(error)
-                )
+            yield from (_gap(arn, shared[arn], why, str(error)) for arn in gone)
             continue
+        for reason in of(account).sealed(region):
+            yield from (_gap(arn, shared[arn], "closed", reason) for arn in gone)
         for user, arn in sorted((it, named) for each in found for it in each for named in each[it]):
             if key(user) not in altered and (key(arn), key(user)) not in named:
                 users.setdefault(arn, []).append(user)
@@ -53,6 +52,10 @@ def _by_place(shared: dict[str, Departure], regions: Collection[str]) -> dict[tu
         for region in filter(None, [own] if own else sorted({near.region, *regions})):
             found.setdefault((near.account, region), []).append(arn)
     return found
+
+
+def _gap(arn: str, gone: Departure, why: Why, reason: str) -> NotChecked:
+    return NotChecked(address=gone.old.resource.address, resource=arn, why=why, reason=reason)
 
 
 def _finding(arn: str, gone: Departure, users: list[str], steps: Steps) -> CheckFinding:

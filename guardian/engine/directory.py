@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from guardian.graph.reach import Graph
-from guardian.model.arns import Arn
+from guardian.model.arns import Arn, partition_of
 from guardian.model.errors import Unreadable
 from guardian.model.facts import Active
 from guardian.model.findings import Rule
@@ -23,14 +23,15 @@ if TYPE_CHECKING:
     from guardian.engine.engine import Engine
 
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:\d{12}:[\w+=.@:/-]{1,512}", re.ASCII)
+_QUEUE_URL = re.compile(r"sqs\.([\w-]+)\.amazonaws\.com(?:\.cn)?/(\d{12})/([\w-]+(?:\.fifo)?)", re.ASCII)
 _MOST_LOOKUPS = 20
 _LIST_LASTS, _RECORD_LASTS = 15 * MINUTE, 5
 
 
 class Directory:
-    """A sweep asks AWS's lists. An event has only the record, so that its reads do not grow with the account.
+    """A sweep asks AWS's lists. An event has only the record, so that it lists nothing in AWS.
 
-    What is neither on record nor named by its ARN, as an old parameter may be, waits for the next sweep.
+    What is neither on record nor named by its ARN or URL, such as an old parameter, waits for a sweep.
     """
 
     def __init__(self) -> None:
@@ -39,9 +40,10 @@ class Directory:
     def mentioned(
         self, engine: "Engine", graph: Graph, user: str, values: Collection[str], *, is_swept: bool
     ) -> set[str]:
-        # What it has named before may be gone by now, and that is the harm.
-        slot = graph.timeline(graph.catalog.key(user)).slots.get(MENTIONS)
-        known = [Targets(link.arn for link in (slot.links if slot else ()))]
+        # What it, or a version's function, has named before may be gone by now, and that is the harm.
+        key = graph.catalog.key(user)
+        slots = (graph.timeline(it).slots.get(MENTIONS) for it in {key, graph.catalog.owner(key) or key})
+        known = [Targets(link.arn for slot in slots if slot for link in slot.links)]
         if values and engine.seeks_mentions:
             region = Arn.parse(user).region
             known += (self._of(engine, kind, region, is_swept) for kind in known_by_name(graph.catalog))
@@ -73,18 +75,23 @@ def listed(aws: Aws, kind: Resource, region: str) -> list[str]:
 
 
 def _written_out(engine: "Engine", graph: Graph, values: Collection[str], found: set[str]) -> Iterator[str]:
-    """The ARNs in the values whose delete we would hear of, if a read shows that they exist."""
+    """The ARNs and queue URLs in the values, if they exist. The event that made one may be late."""
     assert engine.aws
     catalog = graph.catalog
-    written = _ARN.findall("\n".join(values))
+    text = "\n".join(values)
+    written = _ARN.findall(text)
+    written += (str(Arn(partition_of(url[0]), "sqs", *url)) for url in _QUEUE_URL.findall(text))
     # A qualifier or a path may follow: `table/orders/index/by-day`.
     starts = {arn[: cut.start()] for arn in written for cut in re.finditer("[:/]|$", arn)}
     followed = {arn for arn in starts if isinstance(catalog.kind(arn), Resource) and catalog.kind(arn).read}
     unknown = (arn for arn in Targets(followed).identified_in(values) if catalog.key(arn) not in found)
     for arn in sorted(it for it in unknown if Arn.parse(it).account == engine.aws.account)[:_MOST_LOOKUPS]:
+        # Only AWS's spelling is kept: GetRole answers whatever path a value has put before the role's name.
+        if graph.timeline(catalog.key(arn)).incarnation:
+            yield graph.arn(catalog.key(arn))
+            continue
         with suppress(Unreadable):  # Its message would quote a text that may name nothing.
-            if graph.timeline(catalog.key(arn)).incarnation or catalog.kind(arn).find(engine.aws, arn):
-                yield arn
+            yield from filter(None, [catalog.kind(arn).find(engine.aws, arn)])
 
 
 def traffic(engine: "Engine", graph: Graph, arn: str) -> list[Active]:

@@ -8,10 +8,12 @@ from typing import Any
 
 from guardian.aws import BotoAws
 from guardian.engine.directory import known_by_name, listed
+from guardian.model.arns import Arn
 from guardian.model.errors import Unreadable
-from guardian.model.kinds import Catalog, Kind
-from guardian.model.mentions import Targets, mentioned
+from guardian.model.kinds import Catalog, Hints, Kind
+from guardian.model.mentions import SEALED, Targets, mentioned
 from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.spelling import counted
 from guardian.model.traits import HasEnvironment
 
 
@@ -44,7 +46,24 @@ class Environments:
         self.aws, self.lists = aws, SharedLists(aws)
         self.kinds = [kind for kind in catalog.kinds if kind.has(HasEnvironment)]
         self._catalog = catalog
-        self._of, self._named = cache(self._survey), cache(self._list_named)
+        self._named = cache(self._list_named)
+        self._surveys: dict[tuple[Kind, str], dict[str, Collection[str]]] = {}
+        self._turns: dict[tuple[Kind, str], threading.Lock] = {}
+        self._changed: dict[tuple[Kind, str], set[str]] = {}
+
+    def note_change(self, arn: str) -> None:
+        """A deploy behind the gate has changed this one. If it was listed before that, it is read again."""
+        self._changed.get((self._catalog.kind(arn), Arn.parse(arn).region), set()).add(arn)
+
+    def sealed(self, region: str | None = None) -> list[str]:
+        """A sentence on the environments that AWS did not show, if there are any."""
+        surveys = (it.copy() for (_, where), it in self._surveys.copy().items() if region in (None, where))
+        arns = sorted(arn for each in surveys for arn, values in each.items() if values is SEALED)
+        return [
+            "Encrypted with a key that these credentials may not use, and so not searched: "
+            f"{counted(len(arns), 'environment')}, such as that of {self._catalog.label(arn)}."
+            for arn in arns[:1]
+        ]
 
     def search(
         self, kind: Kind, region: str, targets: Collection[str], more: Mapping[str, str] | None = None
@@ -59,11 +78,22 @@ class Environments:
                 found[user] = named - {user}
         return found
 
-    def _survey(self, kind: Kind, region: str) -> Mapping[str, Collection[str]]:
-        trait = kind.trait(HasEnvironment)
+    def _of(self, kind: Kind, region: str) -> Mapping[str, Collection[str]]:
+        trait, place = kind.trait(HasEnvironment), (kind, region)
         assert trait
-        with surprises_as_unknown(f"list {kind.name}"):
-            return dict(trait.survey(self.lists, region))
+        assert kind.read
+        with self._turns.setdefault(place, threading.Lock()), surprises_as_unknown(f"list {kind.name}"):
+            changed = self._changed.setdefault(place, set())
+            if place not in self._surveys:
+                self._surveys[place] = dict(trait.survey(self.lists, region))
+            for arn in changed.copy():
+                changed.discard(arn)  # First, since it may change again during the read.
+                try:
+                    self._surveys[place][arn] = kind.read(self.aws, arn, Hints()).environment or ()
+                except Unreadable:
+                    changed.add(arn)
+                    raise
+            return self._surveys[place].copy()
 
     def _list_named(self, region: str) -> Targets:
         def arns() -> Iterator[str]:

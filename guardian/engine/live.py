@@ -136,6 +136,9 @@ class LiveAccount:
             keys = ingest(self._offline, [call])
             for key in keys:
                 self._note_references(key)
+                timeline = self._offline.graph().timeline(key)
+                if timeline.in_doubt_since < NEVER or timeline.absence:
+                    self._environments.note_change(key)
         return keys
 
     def can_read(self, arn: str) -> bool:
@@ -168,7 +171,8 @@ class LiveAccount:
 
     def unsought(self, target: str | None = None) -> list[str]:
         """What is closed, or left out by a bound on reads. Neither is a failed read."""
-        return [*self.regions.closed(target), *self._suspects.left(target)]
+        sealed = self._environments.sealed() if self._judges_mentions else []
+        return [*self.regions.closed(target), *self._suspects.left(target), *sealed]
 
     def verifier(self) -> Verifier:
         return Verifier(self._live, self.read_all)

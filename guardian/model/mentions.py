@@ -10,11 +10,14 @@ from guardian.model.advice import Fix, Loss
 from guardian.model.arns import Arn
 from guardian.model.facts import Ref, Seen, Set
 from guardian.model.findings import Rule, Severity
+from guardian.model.kinds import Environment
 
 MENTIONS = "mentions"
 """The slot that refers to what a workload's environment names."""
 HIDDEN_ENVIRONMENT = Set(MENTIONS, hidden=True)
 """For a call that may have changed an environment. CloudTrail does not show it, so this asks for a read."""
+SEALED = Environment()
+"""Without kms:Decrypt on a function's own key, Lambda gives an error in place of its variables."""
 LOSS = Loss(
     Severity.WARNING,
     "Its environment or definition still names it, so whatever its code does with it will fail.",

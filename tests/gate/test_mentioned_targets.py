@@ -51,3 +51,45 @@ def test_it_passes_a_gap_that_the_plan_closes(run, moto, jobs, tmp_path):
     result = run(deploy, "--plan", plan.write(tmp_path / "plan.json"), "--wait", 0)
     assert result.status == 0
     assert "takes it out of that environment" in result.err
+
+
+def test_an_environment_that_changes_after_the_listing_counts(run, shimmed, moto, jobs):
+    _, later = (containers.queue(shimmed, name)[1] for name in ("spare", "later"))
+    for name in ("jobs", "later"):
+        data_stores.put_metric(moto, "SQS/NumberOfMessagesSent", QueueName=name)
+
+    def deploy(script):
+        script.sqs.delete_queue(QueueUrl=queue_url("spare"))
+        variables = {"Variables": {"JOBS": queue_url("later")}}
+        script.lambda_.update_function_configuration(FunctionName="api", Environment=variables)
+        script.sqs.delete_queue(QueueUrl=jobs["url"])
+        assert "function api" in refusal_of(script.sqs.delete_queue, QueueUrl=queue_url("later"))
+
+    run(deploy, "--wait", 3)
+    assert shimmed.client("sqs").list_queues()["QueueUrls"] == [later]
+
+
+def test_a_function_that_goes_after_the_listing_holds_nothing(run, shimmed, moto, jobs):
+    containers.queue(shimmed, "spare")
+    data_stores.put_metric(moto, "SQS/NumberOfMessagesSent", QueueName="jobs")
+
+    def deploy(script):
+        script.sqs.delete_queue(QueueUrl=queue_url("spare"))
+        script.lambda_.delete_function(FunctionName="api")
+        script.sqs.delete_queue(QueueUrl=jobs["url"])
+
+    result = run(deploy, "--wait", 0)
+    assert (result.status, "in use" in result.err) == (0, False)
+
+
+def test_a_plan_that_does_not_delete_the_target_does_not_excuse_its_delete(run, moto, jobs, tmp_path):
+    data_stores.put_metric(moto, "SQS/NumberOfMessagesSent", QueueName="jobs")
+    before = function("api", "api", environment=[{"variables": {"JOBS": jobs["url"]}}])
+    plan = Plan().update("aws_lambda_function.api", before, {"timeout": 9})
+    refusals = []
+
+    def deploy(script):
+        refusals.append(refusal_of(script.sqs.delete_queue, QueueUrl=jobs["url"]))
+
+    run(deploy, "--plan", plan.write(tmp_path / "plan.json"), "--wait", 0)
+    assert ["function api" in each for each in refusals] == [True]

@@ -17,6 +17,7 @@ from guardian.store.sqlite import SqliteStore
 from guardian.trail.records import parse_event
 from testkit import containers, data_stores, environments, triggers
 from testkit.checked_log import CheckedLog
+from testkit.emulator import create_role
 from testkit.environments import leaks
 from testkit.plans import Plan, arn, function
 from testkit.recorded.sqs import queue_url
@@ -162,3 +163,42 @@ def test_the_check_finds_a_mention_outside_its_plan(guardian, shimmed, tmp_path,
         "ListClusters",
     }
     assert leaks(result.out + result.err) == []
+
+
+def test_an_environment_that_lambda_would_not_decrypt_is_said_to_be_unsearched(
+    guardian, shimmed, tmp_path, monkeypatch
+):
+    queue, url = containers.queue(shimmed, "jobs")
+    environments.function(shimmed, "api", JOBS="jobs")
+    send = BotoAws._send
+
+    def sealing(*call):
+        reply = send(*call)
+        for each in reply.get("Functions", ()):
+            each["Environment"] = {"Error": {"ErrorCode": "AccessDeniedException", "Message": "No."}}
+        return reply
+
+    monkeypatch.setattr(BotoAws, "_send", sealing)
+    plan = Plan().delete("aws_sqs_queue.jobs", {"arn": queue, "id": url, "url": url, "name": "jobs"})
+    for command in (("check", plan.write(tmp_path / "plan.json")), ("uses", queue)):
+        said = guardian(*command, "--format", "json").out
+        assert said.count("not searched: 1 environment, such as that of function api") == 1
+
+
+def test_only_aws_s_spelling_of_an_arn_is_kept(watch, shimmed, tmp_path):
+    role = create_role(shimmed, "reader")
+    environments.function(shimmed, "api", ROLE=role.replace("role/", "role/planted-path/"))
+    watch.run(lost=("CreateRole", "Attach", "Put"))
+    assert [call.params["RoleName"] for call in shimmed.calls if call.operation == "GetRole"].count("reader")
+    assert leaks("".join(file.read_bytes().decode("latin-1") for file in tmp_path.glob("table*"))) == []
+
+
+def test_a_service_that_rolls_on_to_another_queue_does_not_alert(watch, shimmed):
+    (old, url), _ = (containers.queue(shimmed, name) for name in ("jobs", "jobs-v2"))
+    user = environments.service(shimmed, "web", JOBS=queue_url("jobs"))
+    watch.run()
+    assert [use.workload for use in watch.engine.graph().references_to(old)] == [user]
+    shimmed.client("sqs").delete_queue(QueueUrl=url)
+    definition = environments.task_definition(shimmed, "web", JOBS=queue_url("jobs-v2"))
+    shimmed.client("ecs").update_service(cluster="web", service="web", taskDefinition=definition)
+    assert watch.run() == []

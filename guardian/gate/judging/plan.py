@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from guardian.check.change import Action
 from guardian.check.outlook import Outlook
 from guardian.check.result import CheckFinding, Result
 from guardian.engine.evaluation import Conclusion
@@ -68,13 +69,18 @@ class CheckedPlan:
             return "creates it again"
         lasting = [use for use in episode.uses if use.end > harm.context.now]
         # The check found no mention in the end state of those that the plan updates.
-        if lasting and all(use.is_mention and self._outlook.resource(use.workload) for use in lasting):
+        is_moved = all(use.is_mention and self._changes(use.workload) for use in lasting)
+        if lasting and is_moved and self._outlook.is_removed(arn):
             return "takes it out of that environment"
         foreseen = {self._key(user) for each in self._about(harm) for user in each.affected}
         return "closes that gap" if foreseen and self._staying(harm) <= foreseen else None
 
     def drops_concurrency(self, function: str) -> bool:
         return self._outlook.resource(function) is not None and not self._outlook.ends_with(function, RESERVE)
+
+    def _changes(self, arn: str) -> bool:
+        resource = self._outlook.resource(arn)
+        return resource is not None and resource.action is not Action.KEEP
 
     def _about(self, harm: Conclusion) -> list[CheckFinding]:
         """An image's harm may be foreseen on its repository."""

@@ -11,6 +11,7 @@ from guardian.model.calls import Call
 from guardian.model.errors import AwsError
 from guardian.model.facts import RELEASE, RESERVE, ROUTE, Exists, Ref, Seen, State, Statement, Tagged
 from guardian.model.kinds import Environment, Hints, Reading, last_segment
+from guardian.model.mentions import SEALED
 from guardian.model.reading import Aws, pages
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, filled, refs
@@ -68,6 +69,8 @@ def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
 
 
 def _environment(configuration: dict[str, Any]) -> Environment:
+    if paths.text(configuration, "Environment.Error.ErrorCode"):
+        return SEALED
     return Environment(paths.tags(configuration, "Environment.Variables").values())
 
 
