@@ -14,6 +14,7 @@ class Stacks:
 
     def __init__(self):
         self._stacks, self._change_sets = {}, {}
+        self.imports = {}
         self.exports, self.ssm, self.denied = {}, {}, set()
 
     def deploy(self, name, template, ids=None, parameters=(), outputs=None, status="UPDATE_COMPLETE"):
@@ -68,6 +69,8 @@ class Stacks:
                 if not (found := self._change_sets.get(params["ChangeSetName"])):
                     raise AwsError(operation, "ChangeSetNotFound", "ChangeSet does not exist")
                 return found | _page("Changes", found["Changes"], params)
+            case "ListImports":
+                return _page("Imports", self.imports.get(params["ExportName"], []), params)
             case "ListExports":
                 return _page("Exports", [{"Name": k, "Value": v} for k, v in self.exports.items()], params)
             case "GetParameter":

@@ -6,7 +6,7 @@ Its values can hold secrets in clear. They are left out of every `repr`, and onl
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -78,12 +78,25 @@ class NoEvidence(NotChecked, frozen=True, kw_only=True):
     """A failed read of evidence. The verdict without it stands, so the check still has one."""
 
 
+class LostOutput(NamedTuple):
+    """A stack's output or export that other stacks go on taking."""
+
+    address: str
+    stack: str
+    """The ARN of the stack that offered it."""
+    how: Literal["changed", "removed"]
+    export: str | None = None
+    users: tuple[str, ...] = ()
+    """The names of the stacks that take it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change:
     tool: Literal["Terraform", "OpenTofu", "CloudFormation"]
     resources: tuple[ChangedResource, ...]
     others: tuple[ChangedResource, ...] = ()
     """What is deployed beside it, as in other stacks. Only mentions are sought there."""
+    lost_outputs: tuple[LostOutput, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
     """What the reader could not resolve."""
     provider_version: tuple[int, ...] | None = None

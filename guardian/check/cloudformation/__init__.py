@@ -11,6 +11,7 @@ from guardian.check.cloudformation.assembly import Deploy
 from guardian.check.cloudformation.comparison import Comparison, Family
 from guardian.check.cloudformation.deployed import Stacks
 from guardian.check.cloudformation.limits import Budget
+from guardian.check.cloudformation.links import Links
 from guardian.check.cloudformation.transforms import Unexpanded
 from guardian.check.departures import departures
 from guardian.check.harms import AwsFactory
@@ -34,8 +35,8 @@ def load(
     """A template for `stack`, or a cdk.out. Among several stacks, an address starts with its stack."""
     is_assembly = path.is_dir()
     deploys = assembly.chosen(path, stack) if is_assembly else [Deploy(stack or "", path)]
-    read: set[str] = set()
-    stacks_in = cache(lambda account, region: Stacks(reader(account, region), region, read))
+    links = Links()
+    stacks_in = cache(lambda account, region: Stacks(reader(account, region), region, links))
     found: dict[Arn, Stacks] = {}
     missing: list[tuple[Deploy, Arn]] = []
 
@@ -58,7 +59,6 @@ def load(
         if len(deploys) == 1 and (unknown := set(parameters) - set(proposal.template.parameters or ())):
             raise GuardianError(f"{path} has no parameter {min(unknown)}.")
         yield from comparison.results()
-        stacks.new_exports.update(comparison.exports())
 
     compared = [_whole(each.stack if is_assembly else None, results(each)) for each in deploys]
     # Among stacks that exist, a missing one is new, unless only the credentials say where it goes.
@@ -67,7 +67,7 @@ def load(
         for deploy, near in missing
         if not (is_first_deploy or near in found or (found and deploy.account and deploy.region))
     ]
-    return _with_others(_change([[*lost], *compared]), found, types)
+    return _with_others(_change([[*lost], *compared]), found, types, links)
 
 
 def _not_found(address: str | None, stack: str, near: Arn) -> NotChecked:
@@ -83,22 +83,27 @@ def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared])
         raise GuardianError("--change-set takes the ARN that `aws cloudformation create-change-set` prints.")
 
     found: dict[Arn, Stacks] = {}
+    links = Links()
 
     def results() -> _Results:
-        stacks = Stacks(reader(where.account, where.region), where.region, set())
+        stacks = Stacks(reader(where.account, where.region), where.region, links)
         found[stacks.near] = stacks
         yield from Comparison(Family(stacks, types, Budget.of_stack(arn)), *stacks.change_set(arn)).results()
 
-    return _with_others(_change([_whole(None, results())]), found, types)
+    return _with_others(_change([_whole(None, results())]), found, types, links)
 
 
-def _with_others(change: Change, places: Mapping[Arn, Stacks], types: Mapping[str, Declared]) -> Change:
+def _with_others(
+    change: Change, places: Mapping[Arn, Stacks], types: Mapping[str, Declared], links: Links
+) -> Change:
     """Other stacks are read only where something goes that they could name."""
     moving = [each for each in change.resources if each.action is not Action.KEEP]
     losing = {each.old.resource.near for each in departures(predicted(moving, types)) if each.is_shared}
+    losing |= {near for near in places for it in links.removed if it.stack and it.region == near.region}
     read = [each for near in places if near in losing for each in others.deployed(places[near], types)]
     return replace(
         change,
+        lost_outputs=tuple(links.lost()),
         others=tuple(each for each in read if isinstance(each, ChangedResource)),
         not_checked=(*change.not_checked, *(each for each in read if isinstance(each, NotChecked))),
     )

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from guardian.check import files
-from guardian.check.change import Action, ChangedResource, NotChecked
+from guardian.check.change import Action, ChangedResource, LostOutput, NotChecked
 from guardian.check.cloudformation import assembly, identities, packaging, template, transforms
 from guardian.check.cloudformation.deployed import Deployed, Proposal, Stacks
 from guardian.check.cloudformation.functions import TemplateScope
 from guardian.check.cloudformation.identities import Identity
 from guardian.check.cloudformation.limits import DEEPEST_STACK, MOST_BYTES, MOST_NESTED_STACKS, Budget
-from guardian.check.cloudformation.order import referred_first
+from guardian.check.cloudformation.links import Output
+from guardian.check.cloudformation.order import names_in, referred_first
 from guardian.check.cloudformation.outcomes import Edit, ResourceOutcome
 from guardian.check.cloudformation.parameters import Parameters
 from guardian.check.cloudformation.template import Template
 from guardian.check.cloudformation.transforms import Unexpanded
 from guardian.model.errors import GuardianError
-from guardian.model.placeholders import placeholder
+from guardian.model.placeholders import is_placeholder, placeholder
 from guardian.services import paths
 from guardian.services.declare.tools import Declared
 
@@ -60,6 +61,7 @@ class Comparison:
         stacks = self._stacks = family.stacks
         self._family, self._types, self._doubts = family, family.types, stacks.doubts
         self._deployed, self._proposal, self._prefix = deployed, proposal, prefix
+        self._taken: dict[bool, set[Output]] = {False: set(), True: set()}
         self._old, self._outcome = cache(self._find_old), cache(self._find_outcome)
         self._old_child, self._child = cache(self._find_old_child), cache(self._find_child)
         was = Parameters(stacks, deployed, deployed.template, deployed.parameters, is_resolved=True)
@@ -106,18 +108,61 @@ class Comparison:
                     yield replace(resource, leaves="snapshot") if policy == "Snapshot" else resource
             if doubt:
                 yield self._unresolved(name, doubt)
+        yield from self._publish()
 
     def as_deployed(self) -> Iterator[ChangedResource]:
+        self._stacks.links.taken[self._stacks.near.region, self._deployed.name] = self._taken[False]
         olds = ((name, self._old(name)) for name in self._deployed.physical_ids)
         return (self._resource(name, Action.KEEP, it, it) for name, it in olds if it and it.type != _NESTED)
 
-    def exports(self) -> dict[str, Any]:
-        outputs = (self._after.resolve(each) for each in (self._proposal.template.outputs or {}).values())
-        return {
-            str(each["Export"].get("Name")): each.get("Value")
-            for each in outputs
-            if isinstance(each, dict) and isinstance(each.get("Export"), dict)
-        }
+    # Outputs and exports
+
+    def _publish(self) -> Iterator[NotChecked]:
+        """Tell the stacks that are deployed later, and note what other stacks may miss."""
+        links, region = self._stacks.links, self._stacks.near.region
+        old, new = self._offered(self._before), self._offered(self._after)
+        links.values |= {output: self.outputs[name] for output, name in new.items()}
+        links.taken[region, self._deployed.name] = self._taken[True]
+        for output, name in old.items():
+            address, value = f"{self._prefix}{_OUTPUT}{name}", links.values.get(output)
+            lost = LostOutput(address, self._deployed.id or "", "changed" if output in new else "removed")
+            if output.stack or (
+                output in new and value in (self._deployed.outputs.get(name), self._was(name))
+            ):
+                links.removed |= {output: lost} if output not in new else {}
+                continue
+            # Only a stack that is deployed earlier has let go of it by then.
+            importers = self._stacks.importers(output.name)
+            users = tuple(it for it in importers if output in links.taken.get((region, it), [output]))
+            if users and self._is_in_doubt(output, new):
+                reason = f"Only the deploy will tell whether export {output.name} stays, as {users[0]} needs."
+                yield NotChecked(address=address, why="unresolved", reason=reason)
+            elif users:
+                links.removed[output] = lost._replace(export=output.name, users=users)
+
+    def _offered(self, scope: TemplateScope) -> dict[Output, str]:
+        """Each output and each export, with the output's logical id."""
+        region, found = self._stacks.near.region, {}
+        for name, each in (scope.template.outputs or {}).items():
+            if isinstance(each, dict) and scope.holds(each.get("Condition", "true")):
+                found[Output(region, self._deployed.name, name)] = name
+                if export := paths.text(scope.resolve(each.get("Export")), "Name"):
+                    found[Output(region, "", export)] = name
+        return found
+
+    def _is_in_doubt(self, export: Output, new: Mapping[Output, str]) -> bool:
+        """Another way to spell an attribute may give the same value. A new resource does not."""
+        if export not in new:
+            return bool(self._doubts.within([export, *new]))
+        named = names_in((self._proposal.template.outputs or {})[new[export]])
+        actions = {self._outcome(it).action for it in named if it in self._proposal.template.resources}
+        return is_placeholder(str(self.outputs[new[export]])) and actions.isdisjoint(
+            (Action.CREATE, Action.REPLACE)
+        )
+
+    def _was(self, name: str) -> Any:
+        was = (self._deployed.template.outputs or {}).get(name)
+        return self._before.resolve(was.get("Value")) if isinstance(was, dict) else None
 
     def _resource(
         self, name: str, action: Action, old: Identity | None, new: Identity | None
@@ -216,8 +261,8 @@ class Comparison:
                 return value
             return found.id if (found := self._identity(name, is_new)) else self._missing(name)
 
-        attribute, exported = cache(partial(self._attribute, is_new)), partial(self._exported, is_new)
-        return TemplateScope(parameters.template, self._doubts, ref, attribute, exported, self._family.budget)
+        attribute, taken = cache(partial(self._attribute, is_new)), partial(self._take, is_new)
+        return TemplateScope(parameters.template, self._doubts, ref, attribute, taken, self._family.budget)
 
     def _identity(self, name: str, is_new: bool) -> Identity | None:
         return self._outcome(name).new if is_new else self._old(name)
@@ -236,16 +281,22 @@ class Comparison:
     def _output(self, name: str) -> Any:
         defined = (self._proposal.template.outputs or {}).get(name)
         value = defined.get("Value") if isinstance(defined, dict) else None
-        was = (self._deployed.template.outputs or {}).get(name)
         resolved = self._after.resolve(value)
         # What has not changed is spelled as the stack spells it, which the old side of the parent also sees.
-        is_same = isinstance(was, dict) and self._before.resolve(was.get("Value")) == resolved
-        return self._deployed.outputs.get(name, resolved) if is_same else resolved
+        return self._deployed.outputs.get(name, resolved) if self._was(name) == resolved else resolved
 
-    def _exported(self, is_new: bool, name: str) -> Any:
-        # An export cannot change while it is imported, so only a new one is taken from a template.
-        value = self._stacks.exports.get(name) or (self._stacks.new_exports.get(name) if is_new else None)
-        return value or self._doubts.about("an export that does not exist yet", name)
+    def _take(self, is_new: bool, given: Mapping[str, Any]) -> Any:
+        near, stack = self._stacks.near, given.get("StackName", "")
+        if f":{near.account}:" not in str(given.get("RoleArn", f":{near.account}:")):
+            return self._doubts.about("an output of a stack in another account", given)
+        output = Output(str(given.get("Region", near.region)), stack, given["OutputName"])
+        self._taken[is_new].add(output)
+        now, coming = self._stacks.value(output), self._stacks.links.values.get(output) if is_new else None
+        # An export cannot change while it is imported. An output can, and its reader gets the new value.
+        value = (coming or now) if stack else (now or coming)
+        return value or self._doubts.about(
+            f"an {'output' if stack else 'export'} that does not exist yet", output
+        )
 
     def _missing(self, name: str) -> str:
         return self._doubts.about(f"{name}, which could not be worked out", self._prefix)

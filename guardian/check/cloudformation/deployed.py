@@ -3,13 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from guardian.aws import BotoAws
 from guardian.check.cloudformation import template
 from guardian.check.cloudformation.functions import Doubts
+from guardian.check.cloudformation.links import Links, Output
 from guardian.check.cloudformation.template import Template
 from guardian.model.arns import Arn, partition_of
 from guardian.model.errors import GuardianError
@@ -23,6 +24,7 @@ ACTIONS = tuple(
         "DescribeStacks",
         "GetTemplate",
         "ListExports",
+        "ListImports",
         "ListStackResources",
         "ListStacks",
     )
@@ -61,14 +63,12 @@ class Proposal:
 class Stacks:
     """Those of one account and region."""
 
-    def __init__(self, aws: BotoAws, region: str, read: set[str]) -> None:
-        """`read` gathers the id of each stack that is read."""
-        self._read = read
+    def __init__(self, aws: BotoAws, region: str, links: Links) -> None:
+        self.links = links
         self._aws, self._region = aws, region or aws.region
         self.near = Arn(partition_of(self._region), "", self._region, aws.account, "")
         self.doubts = Doubts()
-        self.new_exports: dict[str, Any] = {}
-        """Those of the stacks that are deployed earlier in the same run."""
+        self._outputs: dict[tuple[str, str], dict[str, str]] = {}
 
     @surprises_as_unknown("read stack")
     def stack(self, name: str) -> Deployed:
@@ -77,7 +77,7 @@ class Stacks:
         )
         if reply is None or (found := reply["Stacks"][0])["StackStatus"] in _NEVER_MADE:
             return Deployed(name)
-        self._read.add(found["StackId"])
+        self.links.read.add(found["StackId"])
         listed = self._all("ListStackResources", "StackResourceSummaries", StackName=name)
         given = found.get("Parameters", ())
         return Deployed(
@@ -97,7 +97,9 @@ class Stacks:
     @surprises_as_unknown("list stacks")
     def unread(self) -> list[str]:
         """The names of those that have not been read, the latest to change first."""
-        listed = [each for each in self._all("DescribeStacks", "Stacks") if each["StackId"] not in self._read]
+        listed = [
+            each for each in self._all("DescribeStacks", "Stacks") if each["StackId"] not in self.links.read
+        ]
         listed.sort(key=lambda each: str(each.get("LastUpdatedTime") or each["CreationTime"]), reverse=True)
         return [each["StackName"] for each in listed]
 
@@ -127,6 +129,26 @@ class Stacks:
     @surprises_as_unknown("list exports")
     def exports(self) -> dict[str, str]:
         return {each["Name"]: each["Value"] for each in self._all("ListExports", "Exports")}
+
+    @surprises_as_unknown("list imports")
+    def importers(self, export: str) -> list[str]:
+        reply = unless_missing(
+            lambda: {"Imports": self._all("ListImports", "Imports", ExportName=export)},
+            "ValidationError",
+            "not ",
+        )
+        return list(reply["Imports"]) if reply else []  # It "is not imported", or "does not exist".
+
+    @surprises_as_unknown("read output")
+    def value(self, output: Output) -> str | None:
+        if not output.stack:
+            return self.exports.get(output.name)
+        if output[:2] not in self._outputs:
+            describe = partial(self._aws.call, "cloudformation", output.region, "DescribeStacks")
+            reply = unless_missing(lambda: describe(StackName=output.stack), "ValidationError", "not exist")
+            listed = reply["Stacks"][0].get("Outputs", ()) if reply else ()
+            self._outputs[output[:2]] = {each["OutputKey"]: each.get("OutputValue", "") for each in listed}
+        return self._outputs[output[:2]].get(output.name)
 
     @surprises_as_unknown("read parameter")
     def ssm_value(self, name: str) -> str | None:

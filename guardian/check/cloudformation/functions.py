@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -45,7 +45,8 @@ class TemplateScope:
     doubts: Doubts
     ref: Callable[[str], Any]
     attribute: Callable[[str, str], Any]
-    exported: Callable[[str], Any]
+    taken: Callable[[Mapping[str, Any]], Any]
+    """From another stack, by Fn::GetStackOutput's parameters. An export has only an `OutputName`."""
     budget: Budget
     _conditions: dict[str, bool | str] = field(default_factory=dict)
 
@@ -109,7 +110,11 @@ class TemplateScope:
             case "Fn::GetAtt", [str(name), *path] if path:
                 return self.attribute(name, ".".join(map(str, path)))
             case "Fn::ImportValue", str(name):
-                return self.exported(name)
+                return self.taken({"OutputName": name})
+            case "Fn::GetStackOutput", {"StackName": str(), "OutputName": str()} if not self.doubts.within(
+                given
+            ):
+                return self.taken(given)
             case "Fn::Base64" | "Fn::ToJsonString", _:
                 return json.dumps(given, default=repr)  # Only whether it changes matters.
             case "Fn::Join", [str(separator), list(parts)] if all(isinstance(each, str) for each in parts):

@@ -10,7 +10,7 @@ from guardian.check.cloudformation.functions import VARIABLE
 def referred_first(parts: Mapping[str, Any]) -> list[str]:
     """The names of some resources or conditions, each after those that its definition refers to."""
     needs = {
-        name: [it for it in _names_in(part) if it in parts and it != name] for name, part in parts.items()
+        name: [it for it in names_in(part) if it in parts and it != name] for name, part in parts.items()
     }
     try:
         return list(TopologicalSorter(needs).static_order())
@@ -18,7 +18,7 @@ def referred_first(parts: Mapping[str, Any]) -> list[str]:
         return list(parts)
 
 
-def _names_in(definition: Any) -> Iterator[str]:
+def names_in(definition: Any) -> Iterator[str]:
     waiting = [definition]
     while waiting:
         match value := waiting.pop():
