@@ -13,7 +13,7 @@ import msgspec
 from guardian.model.findings import Finding
 
 _MARKER = "90909090"
-_PLACEHOLDER = re.compile(_MARKER + r"\d{16}")
+PLACEHOLDER = re.compile(_MARKER + r"\d{16}")
 
 
 def placeholder(address: str) -> str:
@@ -28,12 +28,12 @@ NEXT_VERSION = placeholder(THE_NEXT)
 
 
 def is_placeholder(arn: str) -> bool:
-    return _PLACEHOLDER.search(arn) is not None
+    return PLACEHOLDER.search(arn) is not None
 
 
 def spelled_out(findings: Iterable[Finding], addresses: Iterable[str]) -> list[Finding]:
     """The findings as a person should read them: `role/(aws_iam_role.orders)`."""
     escaped = {placeholder(each): msgspec.json.encode(each).decode()[1:-1] for each in addresses}
     text = msgspec.json.encode(list(findings)).decode()
-    text = _PLACEHOLDER.sub(lambda found: f"({escaped.get(found[0], 'known after apply')})", text)
+    text = PLACEHOLDER.sub(lambda found: f"({escaped.get(found[0], 'known after apply')})", text)
     return msgspec.json.decode(text, type=list[Finding])
