@@ -12,8 +12,9 @@ Each stage is a function of those before it, and gives frozen values. `steps.ste
        Steps ─┬─ harms: facts + live reads ─ rules ─ verdicts ─ wording, advice ─┬─► CheckFinding ─ allow
               ├─ mentions: search ─ configuration ─┬─ evidence ──────────────────┤
               ├─ losses: successors ───────────────┘                             │
-              └─ gaps ───────────────────────────────────────────────────────────┴─► NotChecked
+              ├─ outputs ────────────────────────────────────────────────────────┤
+              └─ gaps, permissions ──────────────────────────────────────────────┴─► NotChecked
 
-`harms`, `mentions`, `losses` and `gaps` are judges. A judge takes `Steps`, and yields findings and what it
-could not check. `run.check` lists them.
+Each branch is a judge. A judge takes `Steps`, and yields findings and what it could not check. `run.check`
+lists them.
 """

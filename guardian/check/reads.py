@@ -31,6 +31,7 @@ def targets(steps: Steps) -> Iterator[Effect]:
         is_exposed = catalog.kind(key) in reachable or is_back or any(map(_is_leader, removals))
         if is_exposed and not steps.is_only_a_swap(key):
             yield from removals
+    yield from steps.narrowed
 
 
 def judge(
@@ -44,6 +45,7 @@ def judge(
 ) -> tuple[list[CheckVerdict], list[NotChecked]]:
     """The verdicts over one account as it is now, and what could not be read."""
     from guardian.engine.live import LiveAccount  # An offline check need not load the store.
+    from guardian.engine.live_needs import load_needs
 
     aws = environments.aws
     # Before the reads, but only just: a resource that was made a second ago must not come after its state.
@@ -60,7 +62,8 @@ def judge(
         aws, services, SETTLING, aws.region, is_everywhere=is_everywhere, environments=environments
     ) as account:
         seen = account.read_all([*followers, *returning])
-        forecast = account.forecast(proposed, arns, regions, already_read=seen)
+        narrowed = load_needs(account, aws, {each.arn for each in steps.narrowed}.intersection(arns), regions)
+        forecast = account.forecast(proposed, {*arns, *narrowed}, regions, already_read=seen)
         failed = [
             gap(each, "failed-read", " ".join(forecast.unknown)) for each in removals if forecast.unknown
         ]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 
-from guardian.check import evidence, gaps, harms, losses, mentions, outside, reads
+from guardian.check import evidence, gaps, harms, losses, mentions, outputs, outside, permissions, reads
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
 from guardian.check.harms import AwsFactory
@@ -28,10 +28,11 @@ def check(
     """Without a `reader` it calls no AWS. A role's users are sought in `regions`, in the change's own,
     and if `is_everywhere`, in every enabled region."""
     try:
-        steps = steps_of(change, services)
+        steps = permissions.with_narrowings(steps_of(change, services))
         if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
-            steps = steps_of(_placed(change, reader), services)
+            steps = permissions.with_narrowings(steps_of(_placed(change, reader), services))
         said: list[CheckFinding | NotChecked] = [*gaps.judge(steps, is_offline=reader is None)]
+        said += [*permissions.judge(steps, is_offline=reader is None), *outputs.judge(steps)]
         accounts = reader and _accounts(steps, reader, regions)
         said += harms.judge(steps, services, accounts, regions, is_everywhere)
         mentioned = list(mentions.judge(steps, _findings(said)))

@@ -20,6 +20,7 @@ from guardian.model.facts import (
     Exists,
     Fact,
     Gone,
+    Seen,
     Set,
     Source,
     Statement,
@@ -44,6 +45,10 @@ class Steps:
     effects: Sequence[Effect]
     removals: Mapping[str, list[Effect]]
     """By key: its delete, and the removal of what its users need of it."""
+    narrowed: Sequence[Effect] = ()
+    """For each resource that stays, the first change that may narrow its policies."""
+    lasting: Sequence[tuple[str, Seen]] = ()
+    """What holds at the end, and is taken to hold throughout, such as a bucket's policy."""
 
     @property
     def catalog(self) -> Catalog:
@@ -51,7 +56,7 @@ class Steps:
 
     def prior(self, at: float, *, are_roles_active: bool = False) -> list[Fact]:
         """Dated as a read is, so that a live read can add to them. Only a read can show a role to be idle."""
-        facts = []
+        facts = [Fact(arn, at, says, _PRIOR_STATE) for arn, says in self.lasting]
         for each in self.inventory.transitions:
             is_drifted = each.resource.action is Action.CREATE
             if is_drifted and each.declared.is_attachment:

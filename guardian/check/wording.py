@@ -22,7 +22,7 @@ _TITLES: dict[Rule | Variant, str] = {
     Rule.SETTING_LOST: "{it} would come back under its name, and {may}lose its {lost}",
     Variant.LAST_POLICY: "{it} would lose its last policy{when}",
     Variant.REATTACHED: "{it} can lose a policy that it is meant to keep{when}",
-    Variant.OVERWRITTEN: "{it} would lose all that one of its inline policies allows{when}",
+    Variant.DENIED: "{it} would no longer allow {calls}, which {needing} needs",
     Variant.MISSED: "{it} would stay on version {actual} when the next is published",
     Variant.STRANDED: "provisioned concurrency would stay on {it} when the next is published",
 }
@@ -75,6 +75,8 @@ def _title(verdict: CheckVerdict) -> str:
             may="may " * (verdict.outcome is Outcome.POSSIBLE),
             lost=_first_and_others([each.what for each in episode.lost], "other setting"),
             actual=episode.actual,
+            calls="".join(each.what for each in episode.lost[:1]),
+            needing=label(next(iter(episode.affected), None)),
         )
     )
 

@@ -6,6 +6,7 @@ from guardian.engine.engine import Engine
 from guardian.engine.observe import Observation, can_read
 from guardian.engine.pruning import KEEP_ALL
 from guardian.engine.verification import Verifier
+from guardian.graph import policies
 from guardian.graph.freshness import FRESH
 from guardian.graph.reach import Use
 from guardian.model.facts import EXISTENCE, Seen
@@ -33,6 +34,12 @@ def to_keep_current(engine: Engine, context: RuleContext) -> bool:
     is_described = timeline.kind.has(VersionOf) and bool(timeline.links())
     is_known = is_described or timeline.absence or (timeline.incarnation and timeline.incarnation.was_read)
     return not is_known and next(context.graph.uses_at(context.key, context.now), None) is not None
+
+
+def texts_to_read(context: RuleContext) -> list[str]:
+    """A role is read once it is in use, and then its managed policies. Events keep a customer's current."""
+    life = context.timeline.incarnation
+    return list(policies.unread(context.graph, context.key)) if life and life.was_read else []
 
 
 def _rests_on_a_late_event(context: RuleContext) -> bool:

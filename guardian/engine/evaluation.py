@@ -11,6 +11,7 @@ from functools import cached_property
 
 from guardian import rules
 from guardian.engine import wording
+from guardian.graph import policies
 from guardian.graph.reach import Graph
 from guardian.model.facts import Fact
 from guardian.model.findings import Finding
@@ -117,7 +118,9 @@ def watched_by(context: RuleContext) -> set[str]:
     # An alias that has gone is a finding of its own only while its function exists.
     graph, key = context.graph, context.key
     owner = graph.catalog.owner(key) if context.timeline.absence else None
-    return {each for each in (graph.container(key), leader_of(context), owner) if each and each != key}
+    texts = (arn for arn in policies.managed(context.timeline) if not policies.is_awss_own(arn))
+    rests_on = (graph.container(key), leader_of(context), owner, *filter(graph.catalog.knows, texts))
+    return {each for each in rests_on if each and each != key}
 
 
 def empty_graph(catalog: Catalog) -> Graph:

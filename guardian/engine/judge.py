@@ -180,6 +180,7 @@ def _to_read(engine: Engine, snapshot: _Snapshot, verifier: Verifier) -> Iterato
         return
     if context.key not in verifier.seen and confirmation.to_keep_current(engine, context):
         yield context.arn
+    yield from confirmation.texts_to_read(context)
     for episode, record in snapshot.pairs:
         if verdict.needs_proof(context, episode, record):
             yield from confirmation.to_confirm(context, episode, verifier)

@@ -8,9 +8,12 @@ from msgspec.structs import replace
 
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import watched_by
+from guardian.graph import policies
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
-from guardian.rules import SPECS
+from guardian.model.facts import TEXT
+from guardian.model.needs import RESOURCE_POLICY
+from guardian.rules import SPECS, needs
 from guardian.rules.episode import RuleContext
 from guardian.store import resources, timers
 from guardian.store.resources import LastEvaluation
@@ -70,6 +73,8 @@ def link(
         listed_under=listing(context, has_users=False),
     )
     woken = {target for target in (*digests, *dropped) if before.reach.get(target) != digests.get(target)}
+    if last_evaluation.facts != before.facts:  # A role's verdict rests on what its users need of it.
+        woken.update(role for role in needs.roles_behind(graph, key) if policies.narrowings(graph, role))
     # A harm keeps the cause that it has, or a thousand new users of a stripped role would delay its alert.
     harmful = {t: _own_cause(graph, t) for t in woken if engine.is_deployed and _suffers_from(context, t)}
     news = list(map(resources.news_row, harmful))
@@ -122,7 +127,8 @@ def listing(context: RuleContext, *, has_users: bool) -> str | None:
     timeline = context.timeline
     if timeline.incarnation and timeline.kind.discover:
         return resources.listing(timeline.kind.name, Arn.parse(context.key).region)
-    return resources.USED if has_users else None
+    is_policy = TEXT in timeline.slots or RESOURCE_POLICY in context.key
+    return resources.USED if has_users or (is_policy and context.graph.watchers(context.key)) else None
 
 
 def digest(values: Sequence[object]) -> str:

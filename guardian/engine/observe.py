@@ -71,7 +71,7 @@ def can_read(engine: Engine, arn: str) -> bool:
     if engine.aws is None or engine.catalog.kind(arn).read is None or is_placeholder(arn):
         return False
     # Asking our own account about another's resource would answer "no such thing".
-    return Arn.parse(arn).account in ("", engine.aws.account)
+    return Arn.parse(arn).account in ("", "aws", engine.aws.account)
 
 
 def observe(

@@ -11,6 +11,7 @@ from guardian.model.facts import (
     GRANT,
     RELEASE,
     ROUTE,
+    TEXT,
     Active,
     Exists,
     Fact,
@@ -34,6 +35,7 @@ KEEP_RESTORABLE = DAY
 KEEP_UNUSED = 30 * DAY
 _RELEASES_KEPT = 3
 _EVIDENCE_KEPT = 10
+_TEXTS_KEPT = 10
 
 
 def superseded(
@@ -177,6 +179,10 @@ def _present(past: Timeline) -> Iterator[Fact]:
             yield from (held.opened for held in arrivals.values())
     # Keep the last accepted request. No read can refute a rejected one that arrives late, so this must.
     yield from [fact for fact, says in past.saying(VersionRequested) if says.outcome == "accepted"][-1:]
+    # Only the roles that have a policy know whether a version took something that they need.
+    yield from [fact for fact in past.facts if TEXT in past.slots and isinstance(fact.says, Set | Seen)][
+        -_TEXTS_KEPT:
+    ]
     grants = past.family(GRANT).values()
     if not any(slot.current for slot in grants):
         # Keep every removal of the last deploy, or restore would give back an Allow without its Deny.

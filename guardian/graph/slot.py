@@ -48,6 +48,7 @@ class Link:
     follows: bool = False
     only: Rule | None = None
     optional: bool = False
+    starts: bool = False
     end: float = NEVER
     closed: Fact | None = None
 
@@ -340,8 +341,8 @@ class Slot:
             link.end, link.closed = max(at, link.start), fact
 
 
-def _manner(ref: Ref | Link) -> tuple[bool, bool, Rule | None, bool]:
-    return ref.acts, ref.follows, ref.only, ref.optional
+def _manner(ref: Ref | Link) -> tuple[bool, bool, Rule | None, bool, bool]:
+    return ref.acts, ref.follows, ref.only, ref.optional, ref.starts
 
 
 def _binding(told: Binding | None, before: Binding) -> Binding:

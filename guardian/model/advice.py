@@ -18,7 +18,7 @@ class Variant(StrEnum):
     # stripped-in-use
     LAST_POLICY = auto()
     REATTACHED = auto()
-    OVERWRITTEN = auto()
+    DENIED = auto()
     EMPTIED = auto()
     # update-failed
     FAILED = auto()

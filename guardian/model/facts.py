@@ -47,6 +47,8 @@ The value says in words which it is, and the document is the `ApiCall` that puts
 BACKUPS = "backups"
 """It has a value while a table has point-in-time recovery."""
 GRANT = "grant:"
+TEXT = "default-version"
+"""Of a managed policy: the value is the version in force, and the document is its text."""
 RELEASE = "release:"
 ROUTE = "route:"
 FOLLOWS = "follows:"
@@ -74,6 +76,8 @@ class Ref(Struct, frozen=True, omit_defaults=True):
     """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
     optional: bool = False
     """Some users can start without it, as a container that logs without blocking can on EC2."""
+    starts: bool = False
+    """It is the role that fetches what the user starts with, as an ECS task's execution role is."""
 
 
 class _Statement(Struct, frozen=True, omit_defaults=True, tag=True):

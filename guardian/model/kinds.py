@@ -14,6 +14,7 @@ from guardian.model.calls import Call
 from guardian.model.errors import Unreadable
 from guardian.model.facts import Gone, Ref, Seen, Statement, UpdateStarted, VersionRequested
 from guardian.model.findings import Rule
+from guardian.model.needs import Needs
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.traits import KnownByName, ReportedAs, Trait, VersionOf
 
@@ -107,6 +108,10 @@ class Reference:
     """The user looks a name up each time, as a queue does its key's alias."""
     only: Rule | None = None
     """The one rule that it counts for: a trust policy breaks only when a role that it names is replaced."""
+    needs: Needs | None = None
+    """The calls that the user makes on the target with its role: `calls("sqs:SendMessage")`."""
+    by_starter: bool = False
+    """It makes them with the role that it starts with, as an ECS task does with its execution role."""
 
     def __post_init__(self) -> None:
         if callable(self.to) and not self.slot:

@@ -64,8 +64,11 @@ class Cached(Trait, frozen=True):
 
 
 class NeedsAccess(Trait, frozen=True):
-    """It sends to its targets as an AWS service, which their ACCESS policy must allow, as a rule does to a
-    queue."""
+    """It calls its targets as an AWS service, which their own policy must allow, as a rule does a queue."""
+
+    principal: str
+    source: Callable[[str], str] = str
+    """From its ARN, the `aws:SourceArn` of its calls. With a slash at its end, that is any ARN below it."""
 
 
 class NeedsAPolicy(Trait, frozen=True):

@@ -9,11 +9,10 @@ from guardian.model.advice import Variant
 from guardian.model.facts import GRANT, Cleared, Exists, Fact, Seen, Set, Tagged
 from guardian.model.times import MINUTE, NEVER
 from guardian.restore.granting import GUARD
-from guardian.rules import grants
+from guardian.rules import denied, grants
 from guardian.rules.episode import RuleContext
 from guardian.services.iam import BOUNDARY, INLINE, TRUST
-from guardian.services.paths import HIDDEN
-from guardian.services.remedies import restored_name
+from guardian.services.paths import HIDDEN, fingerprint
 
 _LONGEST_PAUSE = 20 * MINUTE
 """Between two removals of one deploy."""
@@ -88,17 +87,18 @@ def recall_stripped(context: RuleContext, start: float, end: float) -> Past | No
     timeline = context.timeline
     during = [each for each in grants.faults(context) if each.start <= end and each.end > start]
     faults = [each for each in during if each.end == NEVER] or during
+    needed = [each for each in denied.exposures(context) if each.end == NEVER and each.start <= end]
     bare = [each.start for each in faults if each.variant is Variant.LAST_POLICY]
     past = recall(timeline, max([start, *bare]), is_deleted=False)
-    if past is None or bare or not faults:
+    if past is None or (bare and (faults[0].end == NEVER or not needed)) or not (faults or needed):
         return past
-    lost: dict[str, str | None] = {}
+    # One policy for each lost call, named for its text. What a Deny took, no Allow can give back.
+    texts = (each.document for exposure in needed for each in exposure.fault.lost if each.document)
+    lost: dict[str, str | None] = {f"{INLINE}guardian-restored-{fingerprint(text)}": text for text in texts}
     for fault in during:
-        if fault.variant is Variant.OVERWRITTEN and fault.end == NEVER:
-            lost |= {INLINE + restored_name(each.what): each.document for each in fault.lost}
-        elif fault.variant is Variant.REATTACHED and fault.wanted:
+        if fault.variant is Variant.REATTACHED and fault.wanted:
             lost[fault.wanted] = getattr(fault.evidence[1].says, "document", None)
-    lasts = faults[0].end == NEVER
+    lasts = bool(needed) or faults[0].end == NEVER
     at = context.now if lasts else start
     kept = frozenset(name for name, slot in timeline.family(GRANT).items() if slot.at(at))
     return replace(

@@ -9,15 +9,18 @@ from guardian.model.errors import AwsError, GuardianError
 from guardian.model.facts import Gone
 from guardian.model.findings import Rule, Status
 from guardian.model.kinds import Hints, Kind, last_segment
+from guardian.model.needs import Admits
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER
 from guardian.restore import functions, roles, settings
 from guardian.restore.inputs import conform
 from guardian.restore.past import Past, recall, recall_stripped
 from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep
+from guardian.rules import denied
 from guardian.rules.episode import RuleContext
 from guardian.services.declare.slots import refs
 from guardian.services.iam import ROLE
+from guardian.services.lambda_.permissions import ADMITS
 from guardian.services.sagemaker import CONFIG, MODEL
 from guardian.store.findings import Record
 
@@ -33,7 +36,10 @@ def plan_for(record: Record, context: RuleContext, aws: Aws, *, is_pruned: bool)
     graph = context.graph
     finding, kind = record.finding, graph.catalog.kind(record.key)
     is_removed = finding.rule in (Rule.DELETED_IN_USE, Rule.STRIPPED_IN_USE) and kind in (ROLE, *_NOUNS)
-    if not (is_removed or finding.rule is Rule.SETTING_LOST):
+    is_setting = finding.rule is Rule.SETTING_LOST or (
+        finding.rule is Rule.STRIPPED_IN_USE and kind.trait(Admits) is ADMITS
+    )
+    if not (is_removed or is_setting):
         raise GuardianError(
             f"Restore puts back a deleted endpoint config, model or role, or lost policies or settings. "
             f"{finding.id} is {finding.rule} on {graph.catalog.label(finding.resource)}: "
@@ -44,7 +50,7 @@ def plan_for(record: Record, context: RuleContext, aws: Aws, *, is_pruned: bool)
             f"{finding.resource} belongs to account {owner}, but these credentials are for {aws.account}. "
             "Nothing was changed. Set AWS_PROFILE."
         )
-    if finding.rule is Rule.SETTING_LOST:
+    if is_setting:
         return settings.plan(record, context, aws)
     is_deleted, end = finding.rule is Rule.DELETED_IN_USE, NEVER if record.end is None else record.end
     # Once its facts are half pruned, a role could come back with an Allow and without its Deny.
@@ -57,6 +63,10 @@ def plan_for(record: Record, context: RuleContext, aws: Aws, *, is_pruned: bool)
         past = recall(context.timeline, record.start, is_deleted=True)
     else:
         past = recall_stripped(context, record.start, end)
+        if past and not past.grants and end == NEVER and any(denied.exposures(context)):
+            raise CannotRestore(
+                f"No Allow can give back just what was lost. `guardian show {finding.id}` has its fix."
+            )
     if kind is ROLE:
         present = roles.look(aws, finding.resource)
         plan = roles.plan(finding.resource, past, present, aws)

@@ -1,4 +1,4 @@
-"""Plans the return of the settings that a resource lost when it was replaced."""
+"""Plans the return of a function's permission, or of the settings that a replaced resource lost."""
 
 from guardian.model.arns import Arn
 from guardian.model.commands import ApiCall
@@ -7,17 +7,19 @@ from guardian.model.facts import Gone, Seen
 from guardian.model.kinds import Hints
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep
-from guardian.rules import setting_lost
+from guardian.rules import SPECS
 from guardian.rules.episode import RuleContext
 from guardian.store.findings import Record
 
 
 def plan(record: Record, context: RuleContext, aws: Aws) -> RestorePlan:
     label, present = context.label(), _present(context, aws)
-    episodes = (each for each in setting_lost.episodes(context) if each.start <= record.start < each.end)
+    episodes = (
+        each for each in SPECS[record.finding.rule].episodes(context) if each.start <= record.start < each.end
+    )
     made = RestorePlan()
     for episode, lost in ((each, lost) for each in episodes for lost in each.lost):
-        if lost.what in present:
+        if lost.what in present or (lost.document and lost.document in present):
             made.kept.append(f"The {label} has its {lost.what}.")
         elif episode.is_over(context.now):
             made.withheld.append(f"The {label} has been changed since, so it is not given its {lost.what}.")
@@ -50,4 +52,4 @@ def _present(context: RuleContext, aws: Aws) -> set[str | None]:
         raise Unreadable(
             f"The {context.label()} cannot be read in full: {'; '.join(map(str, reading.unread))}"
         )
-    return {says.value for says in reading.statements if isinstance(says, Seen)}
+    return {it for says in reading.statements if isinstance(says, Seen) for it in (says.value, says.document)}

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from guardian.graph.slot import Slot, SlotValue
@@ -12,7 +11,6 @@ from guardian.model.advice import Lost, Variant
 from guardian.model.arns import is_arn
 from guardian.model.facts import ACCESS, GRANT, Cleared, Fact, Set, session_key
 from guardian.model.kinds import last_segment
-from guardian.model.policies import allowed_actions, share_an_action
 from guardian.model.times import MINUTE, NEVER
 from guardian.rules.episode import RuleContext
 from guardian.rules.in_use import Fault
@@ -33,8 +31,7 @@ def faults(context: RuleContext) -> list[Fault]:
     losses.sort(key=lambda loss: loss.fact.at)
     history = [held for slot in grants.values() for held in slot.history]
     history.sort(key=lambda held: held.start)
-    detached = [*_bare(context, losses, history), *_reattached(context, grants, history)] if losses else []
-    return [*detached, *_overwritten(context, grants, history)]
+    return [*_bare(context, losses, history), *_reattached(context, grants, history)] if losses else []
 
 
 def access_faults(context: RuleContext) -> Iterator[Fault]:
@@ -147,34 +144,3 @@ def _is_one_deploy(context: RuleContext, again: Fact, loss: Fact) -> bool:
     is_same_session = session is not None and session == session_key(loss.source.actor)
     is_managed = is_arn(again.says.slot.removeprefix(GRANT))
     return loss.at - again.at <= max(context.settling, _ONE_RUN if is_same_session and is_managed else 0)
-
-
-def _overwritten(
-    context: RuleContext, grants: Mapping[str, Slot], history: Sequence[SlotValue]
-) -> Iterator[Fault]:
-    """Two resources that give an inline policy the same name overwrite each other, and IAM says nothing."""
-    for policy, slot in grants.items():
-        mend: SlotValue | None = None
-        for old, new in pairwise(slot.history):
-            # Putting the old text back overwrites the wrong one in its turn, and is no harm.
-            if new is mend or old.closed is not new.opened or not _loses_every_action(old, new):
-                continue
-            inline = (held for held in history if held.value and held.end > new.start)
-            mend = next((held for held in inline if share_an_action(old.document, held.document)), None)
-            end, closed = _until(context, new.start, mend)
-            yield Fault(
-                variant=Variant.OVERWRITTEN,
-                what=f"had policy {last_segment(policy)} overwritten by one that allows none of its actions",
-                start=new.start,
-                end=end,
-                cause=new.opened,
-                closed=closed,
-                evidence=[old.opened, new.opened],
-                wanted=policy,
-                lost=(Lost(last_segment(policy), old.document),),
-            )
-
-
-def _loses_every_action(old: SlotValue, new: SlotValue) -> bool:
-    is_known = old.document is not None and bool(allowed_actions(old.document))
-    return is_known and not share_an_action(old.document, new.document)

@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from guardian.graph.reach import Use
 from guardian.graph.spans import Span, SpanIndex, overlap, runs
-from guardian.model.advice import Lost, Variant
+from guardian.model.advice import Advice, Lost, Variant
 from guardian.model.facts import Fact, UpdateRejected
 from guardian.model.findings import LIST_CAP, Rule
 from guardian.rules.episode import Episode, RuleContext, sentence
 from guardian.rules.settling import deadline
+
+_MOST_TOLD = 5
 
 
 class Fault(Struct, frozen=True, kw_only=True):
@@ -27,6 +30,10 @@ class Fault(Struct, frozen=True, kw_only=True):
     wanted: str | None = None
     how: str | None = None
     lost: tuple[Lost, ...] = ()
+    affected: tuple[str, ...] = ()
+    watches: tuple[str, ...] = ()
+    advice: Advice | None = None
+    """These three are as an episode's, for a fault that is found from what one user needs."""
 
 
 class Exposure(Struct, frozen=True):
@@ -44,7 +51,7 @@ def exposures(fault: Fault, uses: SpanIndex[Use]) -> Iterator[Exposure]:
 def harms(context: RuleContext, rule: Rule, exposed: Iterable[Exposure]) -> Iterator[Episode]:
     for span, group in runs(exposed):
         due, watches = deadline(context, span, group[0].fault.cause)
-        fault = _worst(group, due)
+        fault = _told(group, context.settling)
         last = max(group, key=lambda exposure: exposure.end)
         is_mended = last.end == last.fault.end and last.end < last.use.end
         leavers = _last_of_each(group)
@@ -70,18 +77,37 @@ def harms(context: RuleContext, rule: Rule, exposed: Iterable[Exposure]) -> Iter
             closed=last.fault.closed if is_mended else last.use.closed,
             evidence=(*fault.evidence, *_use_evidence(context, uses, span)),
             uses=tuple(uses),
-            watches=watches,
+            affected=fault.affected,
+            watches=(*watches, *fault.watches),
+            advice=fault.advice,
             wanted=fault.wanted,
             actual=fault.how,
             lost=fault.lost,
         )
 
 
-def _worst(group: Sequence[Exposure], due: float) -> Fault:
-    """The first, unless that only overwrote a policy, and the role has since gone without any for a while."""
-    first = group[0].fault
-    bare = (each for each in group if each.fault.variant is Variant.LAST_POLICY and each.end > due)
-    return next((each.fault for each in bare if first.variant is Variant.OVERWRITTEN), first)
+def _told(group: Sequence[Exposure], settling: float) -> Fault:
+    """The first, unless a denied call outlasts it: a role's next policy may not be the right one."""
+    plain = [each for each in group if each.fault.advice is None]
+    end = max(each.end for each in group)
+    if any(each.end + settling >= end for each in plain):
+        return plain[0].fault
+    lasting = {id(each.fault): each.fault for each in group if each.end + settling >= end}.values()
+    by_severity = sorted(
+        ((it, it.advice) for it in lasting if it.advice), key=lambda it: -it[1].severity.rank
+    )
+    (worst, advice), named = by_severity[0], [each for _, each in by_severity[:_MOST_TOLD]]
+    return replace(
+        worst,
+        lost=tuple(dict.fromkeys(lost for each in lasting for lost in each.lost)),
+        affected=tuple(arn for each in lasting for arn in each.affected),
+        advice=replace(
+            advice,
+            impact=" ".join(each.impact for each in named),
+            by_hand=", and ".join(dict.fromkeys(each.by_hand or "" for each in named)),
+            commands=tuple(dict.fromkeys(line for _, each in by_severity for line in each.commands)),
+        ),
+    )
 
 
 def _is_doubtful(span: Span, group: Sequence[Exposure]) -> bool:

@@ -1,18 +1,17 @@
-"""stripped-in-use: a role or a queue in use has lost its last policy, or one that a deploy meant to keep."""
+"""stripped-in-use: what is in use has lost a permission that is needed, or the policies that may hold one."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from guardian.graph.reach import Graph, Use
-from guardian.graph.spans import Span, SpanIndex, overlap, union, without
+from guardian.graph.spans import Span, SpanIndex, overlap
 from guardian.model.advice import Advice, Variant
-from guardian.model.arns import Arn
 from guardian.model.facts import GRANT, Active, Cleared, Fact, Set
 from guardian.model.findings import Rule
+from guardian.model.needs import Admits
 from guardian.model.times import DAY, NEVER
-from guardian.model.traits import HoldsPolicies, NeedsAccess, NeedsAPolicy
-from guardian.rules import deleted_in_use, grants
+from guardian.model.traits import HoldsPolicies, NeedsAPolicy
+from guardian.rules import deleted_in_use, denied, grants
 from guardian.rules.episode import Episode, RuleContext, Standing, sentence
 from guardian.rules.in_use import Fault, exposures, harms
 from guardian.rules.settling import deadline
@@ -20,8 +19,9 @@ from guardian.rules.spec import RuleSpec
 
 
 def episodes(context: RuleContext) -> Iterator[Episode]:
-    yield from _of_senders(context)
-    if faults := grants.faults(context):
+    if context.timeline.kind.has(Admits):
+        yield from _of_senders(context)
+    elif (faults := grants.faults(context)) or denied.faults(context):
         of_workloads = list(_of_workloads(context, faults))
         yield from of_workloads
         yield from _of_federated_callers(context, faults, of_workloads)
@@ -56,29 +56,11 @@ def _found_bare(context: RuleContext) -> Iterator[Episode]:
 
 def _of_senders(context: RuleContext) -> Iterator[Episode]:
     """A mapping reads a queue as its function's role. Only topics and rules need the queue's own policy."""
+    exposed = list(denied.exposures(context))
     if faults := list(grants.access_faults(context)):
-        graph, rule = context.graph, Rule.STRIPPED_IN_USE
-        senders = (
-            user for user in sorted(graph.users(context.key)) if graph.catalog.kind(user).has(NeedsAccess)
-        )
-        sending = (use for user in senders for use in graph.uses_by(user, context.key, rule))
-        uses = SpanIndex(part for use in sending for part in _while_without_a_role(graph, use))
-        yield from harms(context, rule, (each for fault in faults for each in exposures(fault, uses)))
-
-
-def _while_without_a_role(graph: Graph, use: Use) -> Iterator[Use]:
-    """A rule's target may name a role beside its queue. One in the queue's account needs no queue policy."""
-    beside = graph.timeline(use.workload).slots[use.links[0].opened.says.slot].links
-    account = Arn.parse(use.target).account
-    roles = {
-        link.start: link
-        for link in beside
-        if graph.catalog.kind(link.arn) is not graph.catalog.kind(use.target)
-        and Arn.parse(link.arn).account == account
-    }
-    for span in without(use, union(Span(link.start, link.end) for link in roles.values())):
-        closed = roles[span.end].opened if span.end in roles else use.closed
-        yield replace(use, start=span.start, end=span.end, closed=closed)
+        uses = SpanIndex(need.use for need in denied.needed(context))
+        exposed += (each for fault in faults for each in exposures(fault, uses))
+    return harms(context, Rule.STRIPPED_IN_USE, exposed)
 
 
 def _of_federated_callers(
@@ -133,7 +115,7 @@ def _assumed_before(context: RuleContext, loss: float) -> Fact | None:
 
 def _of_workloads(context: RuleContext, faults: list[Fault]) -> Iterator[Episode]:
     uses = SpanIndex(use for use in context.graph.uses(context.key) if use.links[-1].acts)
-    exposed = (exposure for fault in faults for exposure in exposures(fault, uses))
+    exposed = [*(each for fault in faults for each in exposures(fault, uses)), *denied.exposures(context)]
     deletions = SpanIndex(deleted_in_use.episodes(context))
     for episode in harms(context, Rule.STRIPPED_IN_USE, exposed):
         if (
@@ -182,7 +164,7 @@ def _yielded(context: RuleContext, episode: Episode, deletions: SpanIndex[Episod
 SPEC = RuleSpec(
     rule=Rule.STRIPPED_IN_USE,
     episodes=episodes,
-    faults=lambda context: [*grants.access_faults(context), *grants.faults(context)],
+    faults=lambda context: [*grants.access_faults(context), *grants.faults(context), *denied.faults(context)],
     settles=True,
     is_in_use=True,
     takes_away=True,

@@ -6,6 +6,7 @@ from typing import Any
 from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Set
 from guardian.model.kinds import ANY
+from guardian.model.needs import SENDING, calls
 from guardian.model.reading import Aws, pages
 from guardian.model.traits import NeedsAccess
 from guardian.services import paths
@@ -30,6 +31,11 @@ from guardian.services.logs import LOG_GROUP
 from guardian.services.sns import TOPIC
 from guardian.services.sqs import QUEUE
 
+_DELIVERING = calls(
+    f"{SENDING} ecs:RunTask",
+    # RunTask is judged on a revision, and a target may name only the family.
+    on=lambda arn: None if ":ecs:" in arn and not arn.rpartition(":")[2].isdecimal() else arn,
+)
 _RULE = {"Name": "{name}", "EventBusName": "{bus}"}
 
 
@@ -43,7 +49,10 @@ def target_references(noun: str, fix: Fix, within: str = "") -> tuple[Reference,
         f"{within}EcsParameters.TaskDefinitionArn|{within}EcsTarget.TaskDefinitionArn": (TASK_DEFINITION,),
         f"{within}RoleArn": (ROLE,),
     }
-    return tuple(Reference(path, to, loss, slot="target", leads_on=False) for path, to in targets.items())
+    return tuple(
+        Reference(path, to, loss, slot="target", leads_on=False, needs=_DELIVERING)
+        for path, to in targets.items()
+    )
 
 
 def _identify(values: object, near: Arn) -> str | None:
@@ -104,7 +113,7 @@ RULE: Resource = Resource(
     pattern=r"rule/(?:(?P<bus>.+)/)?(?P<name>[^/]+)",
     identify=_identify,
     workload=True,
-    traits=(NeedsAccess(),),
+    traits=(NeedsAccess("events.amazonaws.com"),),
     put="PutRule",
     delete="DeleteRule",
     switch=Switch("State", "DISABLED", enable="EnableRule", disable="DisableRule"),

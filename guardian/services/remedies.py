@@ -7,6 +7,7 @@ from guardian.model.arns import is_arn
 from guardian.model.commands import ApiCall, command
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import last_segment
+from guardian.model.needs import Admits
 
 RESTORE = "guardian restore {id}"
 """The finding's id is filled in."""
@@ -17,29 +18,27 @@ UNAVAILABLE = "cut off from its key store"
 """How a KMS key can be out of use and still come back."""
 
 
-def restored_name(policy: str) -> str:
-    """For an overwritten inline policy. What overwrote it is wanted too, and keeps the name."""
-    return f"{policy[:119]}-restored"
-
-
 def give_back_policy(harm: Harm, impact: str, severity: Severity = Severity.CRITICAL) -> Advice:
     """For stripped-in-use, where `harm.wanted` is the policy that was lost."""
     role, policy = last_segment(harm.resource), harm.wanted or ""
-    if harm.variant is Variant.OVERWRITTEN:
-        [(name, document)] = ((each.what, each.document) for each in harm.lost)
-        options = {"role_name": role, "policy_name": restored_name(name), "policy_document": document}
-        return Advice(
-            impact="It still runs, but the calls that the old policy allowed are denied.",
-            in_code="give each inline policy of the role a name of its own",
-            by_hand="put the old policy back under another name",
-            commands=(command("iam", "put-role-policy", harm.resource, **options),),
-        )
     commands: tuple[str, ...] = (RESTORE,)
     # Attached alone, the last of several policies would allow what another of them denied.
     if is_arn(policy) and len(harm.lost) <= 1:
         commands = (command("iam", "attach-role-policy", harm.resource, role_name=role, policy_arn=policy),)
     return Advice(
         severity=severity, impact=impact, by_hand="give the role its policies back", commands=commands
+    )
+
+
+def set_policy_again(harm: Harm, admits: Admits) -> Advice | None:
+    """For a queue or a topic whose own policy was emptied."""
+    if harm.variant is not Variant.EMPTIED:
+        return None
+    return Advice(
+        severity=Severity.CRITICAL,
+        impact="What AWS's services send to it is denied, and lost unless they have a dead-letter queue.",
+        by_hand="set the policy again",
+        commands=(admits.put_back(harm.resource, harm.lost[0].document or "POLICY"),),
     )
 
 

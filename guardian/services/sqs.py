@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from guardian.model.advice import Advice, Harm, Variant
+from guardian.model.advice import Advice, Harm
 from guardian.model.arns import Arn, is_arn, partition_of
 from guardian.model.calls import Call
 from guardian.model.commands import command
@@ -13,7 +13,8 @@ from guardian.model.errors import AwsError
 from guardian.model.facts import ACCESS, Cleared, Exists, Seen, Set
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
-from guardian.model.policies import allowed_actions, canonical
+from guardian.model.needs import Admits
+from guardian.model.policies import canonical, statements
 from guardian.model.reading import Aws, pages
 from guardian.model.traits import KnownByName
 from guardian.services import paths
@@ -21,7 +22,7 @@ from guardian.services.declare import CRITICAL, Attachment, Loss, Reference, Res
 from guardian.services.declare.slots import as_seen
 from guardian.services.kms import KEYS
 from guardian.services.reads import GONE, reading
-from guardian.services.remedies import create_queue, put_settings_back
+from guardian.services.remedies import create_queue, put_settings_back, set_policy_again
 
 _NAME = r"[A-Za-z0-9_.-]{1,80}"
 _URL = re.compile(
@@ -61,7 +62,7 @@ def is_missing(error: AwsError) -> bool:
 def _policy(_queue: str, values: object) -> list[Set]:
     """Nothing for a policy that allows nothing, as RemovePermission leaves behind."""
     document = canonical(paths.first(values, "Attributes.Policy|Policy|PolicyDocument"))
-    is_set = document is not None and bool(allowed_actions(document))
+    is_set = document is not None and bool(statements(document, "Allow"))
     return [Set(ACCESS, paths.fingerprint(document), document=document)] if is_set else []
 
 
@@ -73,20 +74,14 @@ def _planned_policy(queue: str, values: object) -> list[Set]:
 def _advise(harm: Harm) -> Advice | None:
     if harm.rule is Rule.SETTING_LOST:
         return put_settings_back(harm, "Messages pile up in the queue, and nothing reads them.")
-    if harm.variant is not Variant.EMPTIED:
-        return None
-    queue = Arn.parse(harm.resource)
+    return set_policy_again(harm, _ADMITS)
+
+
+def _set_policy(arn: str, policy: str) -> str:
+    queue = Arn.parse(arn)
     suffix = "amazonaws.com.cn" if queue.partition == "aws-cn" else "amazonaws.com"
     url = f"https://sqs.{queue.region}.{suffix}/{queue.account}/{queue.resource}"
-    attributes = {"Policy": harm.lost[0].document or "POLICY"}
-    return Advice(
-        severity=Severity.CRITICAL,
-        impact="What its topics and rules send is denied, and lost unless they have a dead-letter queue.",
-        by_hand="set the policy again",
-        commands=(
-            command("sqs", "set-queue-attributes", harm.resource, queue_url=url, attributes=attributes),
-        ),
-    )
+    return command("sqs", "set-queue-attributes", arn, queue_url=url, attributes={"Policy": policy})
 
 
 def _set_attributes(call: Call, queue: str) -> Says:
@@ -128,6 +123,7 @@ def _discover(aws: Aws, region: str) -> Iterator[str]:
         yield from (near.sibling(last_segment(url)) for url in page.get("QueueUrls", ()))
 
 
+_ADMITS = Admits("sqs:SendMessage", _set_policy)
 _STOPPED = "Within minutes, messages can be neither sent nor received."
 _ON_KEY = Reference("Attributes.KmsMasterKeyId|KmsMasterKeyId", KEYS, Loss(CRITICAL, _STOPPED), follows=True)
 
@@ -137,7 +133,10 @@ QUEUE: Resource = Resource(
     names=_NAME,
     resolve=_resolve,
     workload=True,
-    traits=(KnownByName(),),
+    traits=(
+        KnownByName(),
+        _ADMITS,
+    ),
     update="CreateQueue SetQueueAttributes",
     delete="DeleteQueue",
     calls={"CreateQueue SetQueueAttributes": _set_attributes},

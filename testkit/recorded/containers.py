@@ -25,6 +25,9 @@ class Ecr(Service):
         )
         return self.images[repository, which.get("imageDigest") or next(tagged, None)]
 
+    def get_repository_policy(self, request):
+        raise AwsError("GetRepositoryPolicy", "RepositoryPolicyNotFoundException", "It has no policy")
+
     def resolved(self, uri):
         """The URI by digest of the image that a tag leads to now, if the events show it."""
         location, _, tag = uri.partition(":")

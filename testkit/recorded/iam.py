@@ -4,6 +4,8 @@ import re
 from testkit.recorded.account import Service, Table, last_name
 
 _ROLE_ARN = re.compile(r"arn:aws:iam::\d{12}:role/(?:[^\"]*/)?([^\"/]+)")
+_WRITES_LOGS = json.dumps({"Statement": {"Effect": "Allow", "Action": "logs:*", "Resource": "*"}})
+"""The text of each policy that the events attach but never make."""
 
 
 class Iam(Service):
@@ -16,6 +18,7 @@ class Iam(Service):
         )
         self.providers = Table("NoSuchEntity", self.older(lambda arn: {"Url": arn.partition("/")[2]}))
         self.profiles = Table("NoSuchEntity")
+        self.policies = Table("NoSuchEntity", lambda _: {"DefaultVersionId": "v1", "v1": _WRITES_LOGS})
 
     def locate(self, arn):
         return self.roles, last_name(arn)
@@ -53,6 +56,28 @@ class Iam(Service):
 
     def delete_role_policy(self, request, reply):
         self.roles[request["RoleName"]]["Inline"].pop(request["PolicyName"], None)
+
+    def create_policy(self, request, reply):
+        made = {"DefaultVersionId": "v1", "v1": request["PolicyDocument"], "CreateDate": self.now}
+        self.policies[self.arn(f"policy{request.get('Path', '/')}{request['PolicyName']}")] = made
+
+    def create_policy_version(self, request, reply):
+        version = reply["PolicyVersion"]["VersionId"]
+        self.policies[request["PolicyArn"]][version] = request["PolicyDocument"]
+        if request.get("SetAsDefault"):
+            self.set_default_policy_version(request | {"VersionId": version}, {})
+
+    def set_default_policy_version(self, request, reply):
+        self.policies[request["PolicyArn"]]["DefaultVersionId"] = request["VersionId"]
+
+    def delete_policy(self, request, reply):
+        self.policies.delete(request["PolicyArn"])
+
+    def get_policy(self, request):
+        return {"Policy": self.policies[request["PolicyArn"]]}
+
+    def get_policy_version(self, request):
+        return {"PolicyVersion": {"Document": self.policies[request["PolicyArn"]][request["VersionId"]]}}
 
     def create_open_id_connect_provider(self, request, reply):
         host = request["Url"].removeprefix("https://")

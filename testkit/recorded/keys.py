@@ -87,6 +87,12 @@ class SecretsManager(Service):
     def describe_secret(self, request):
         return self._secret(request)
 
+    def put_resource_policy(self, request, reply):
+        self._secret(request)["ResourcePolicy"] = request["ResourcePolicy"]
+
+    def get_resource_policy(self, request):
+        return self._secret(request)
+
     def list_secrets(self, request):
         return {"SecretList": [each for each in self.secrets.values() if "DeletedDate" not in each]}
 

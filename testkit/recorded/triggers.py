@@ -15,6 +15,9 @@ class Sns(Service):
     def create_topic(self, request, reply):
         self.topics[self.arn(request["Name"])] = {}
 
+    def set_topic_attributes(self, request, reply):
+        self.topics[request["TopicArn"]][request["AttributeName"]] = request["AttributeValue"]
+
     def delete_topic(self, request, reply):
         self.topics.delete(request["TopicArn"])
 

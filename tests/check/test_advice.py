@@ -106,7 +106,8 @@ def test_a_local_that_may_be_null_is_left_open_if_attachments_explain_the_whole_
     result = check(plan)
     assert (result["status"], result["findings"]) == (0, [])
     assert [(each["address"], each["why"]) for each in result["summary"]["not_checked"]] == [
-        (f"{ATTACHMENT}.a", "unresolved")
+        (f"{ATTACHMENT}.a", "unresolved"),
+        (None, "offline"),
     ]
 
 

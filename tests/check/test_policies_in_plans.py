@@ -1,7 +1,7 @@
 """Policies that a plan empties, overwrites or leaves bound to a role that it replaces."""
 
 from testkit.account_log import QUEUE, QUEUE_URL, UUID, allowing
-from testkit.plans import Plan, arn, function, role
+from testkit.plans import Plan, arn, role
 
 TOPIC = arn("sns", "orders")
 POLICY = {"id": QUEUE_URL, "queue_url": QUEUE_URL, "policy": allowing("sqs:SendMessage")}
@@ -29,21 +29,6 @@ def test_a_queue_policy_that_changes_its_address_may_be_emptied_last(verdicts):
     plan = subscribed("keep")
     plan.create("aws_sqs_queue_policy.new", POLICY)
     assert [each.split()[0] for each in verdicts(plan)] == ["stripped-in-use"]
-
-
-def test_an_inline_policy_is_overwritten_by_another_resource_of_the_same_name(verdicts):
-    def plan_with(name):
-        plan = Plan()
-        plan.keep("aws_iam_role.api", role("api"))
-        plan.keep("aws_lambda_function.api", function("api", "api"))
-        plan.keep(
-            "aws_iam_role_policy.s3", {"role": "api", "name": "access", "policy": allowing("s3:GetObject")}
-        )
-        plan.create("aws_iam_role_policy.sqs", {"role": "api", "name": name, "policy": allowing("sqs:*")})
-        return plan
-
-    assert rules_in(verdicts(plan_with("access"))) == ["stripped-in-use warning"]
-    assert verdicts(plan_with("queues")) == []
 
 
 def test_a_trust_policy_that_is_not_saved_again_stays_on_the_replaced_role(verdicts):

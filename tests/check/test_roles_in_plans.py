@@ -229,11 +229,10 @@ def test_offline_a_role_that_trusts_a_provider_is_taken_to_be_assumed(check, ver
     assert verdicts(teardown.delete(address, {"arn": PROVIDER})) == []
 
 
-@pytest.mark.parametrize(("action", "expected"), [("s3:*", []), ("sqs:SendMessage", ["stripped-in-use"])])
-def test_an_inline_policy_is_lost_only_if_none_of_its_actions_stays(verdicts, action, expected):
-    changes = {"policy": DOCUMENT.replace("s3:GetObject", action)}
+def test_an_inline_policy_may_lose_every_action_that_nothing_is_known_to_need(verdicts):
+    changes = {"policy": DOCUMENT.replace("s3:GetObject", "sqs:SendMessage")}
     plan = in_use(**EMBEDDED).update("aws_iam_role_policy.app", INLINE, changes)
-    assert [each.split()[0] for each in verdicts(plan)] == expected
+    assert verdicts(plan) == []
 
 
 def test_creating_first_under_the_same_name_is_told_to_take_a_new_one(check):

@@ -41,7 +41,7 @@ def test_an_update_is_followed_though_the_first_reads_of_it_fail(world, monkeypa
     assert [alert.rule for alert in world.alerts] == ["update-failed"]
 
 
-def test_harmless_changes_cause_no_read_but_that_of_a_new_version_s_environment(world):
+def test_harmless_changes_cause_no_read_but_those_of_a_new_policy_and_version(world):
     role, function = world.role_in_use()
     reads = world.reads()
     iam.attach(world.account, role, iam.OTHER_POLICY)
@@ -52,7 +52,8 @@ def test_harmless_changes_cause_no_read_but_that_of_a_new_version_s_environment(
     world.wait(HOUR)
     function.delete()
     world.wait(DAY)
-    assert [(each.operation, each.params.get("Qualifier")) for each in reads] == [("GetFunction", "1")]
+    made = [(each.operation, each.params.get("Qualifier")) for each in reads]
+    assert made == [("GetPolicy", None), ("GetPolicyVersion", None), ("GetFunction", "1")]
 
 
 def test_a_confirmed_harm_is_not_read_again_with_each_event(world):

@@ -21,7 +21,7 @@ from testkit.data_stores import one_of_each
 from testkit.emulator import REGION
 from testkit.stacks import Stacks, role, template
 from tests.gate.test_every_service import in_use
-from tests.handlers.test_permissions import POPULATORS, requests
+from tests.handlers.test_permissions import OWN_POLICIES, POPULATORS, requests
 
 NEEDS_NO_PERMISSION = {"sts:GetCallerIdentity"}
 NEEDED_BUT_NOT_CALLED_HERE = {
@@ -29,7 +29,8 @@ NEEDED_BUT_NOT_CALLED_HERE = {
     "ecr:DescribePullThroughCacheRules": "Only for an image that has gone",
     "lambda:ListTags": "GetFunction leaves the tags out without it",
     "sts:GetAccessKeyInfo": "Only for a call that is signed with another key than the gate's",
-}
+    "cloudformation:ListImports": "Only for an export that changes",
+} | OWN_POLICIES
 
 
 @pytest.fixture
@@ -101,6 +102,7 @@ def test_it_is_exactly_what_reading_one_of_everything_takes(policy, shimmed, mad
         importlib.import_module(f"testkit.populate.{path.stem}").populate(shimmed)
     aws, enabled = BotoAws(), services.enabled()
     arns = {arn for kind in enabled.catalog.kinds if kind.discover for arn in kind.discover(aws, REGION)}
+    arns.add(f"arn:aws:iam::{aws.account}:policy/pipeline")
     with LiveAccount(aws, enabled, 60, REGION) as account:
         account.regions.enabled()
         read = set()

@@ -185,11 +185,34 @@ def test_a_user_that_goes_in_the_middle_of_a_read_leaves_no_doubt(run, shimmed, 
     assert run(lambda script: remove(script, "logs"), "--wait", 0, "--strict").err == ""
 
 
-def test_an_overwritten_inline_policy_passes_and_is_reported_at_the_end(run, shimmed):
+@pytest.mark.parametrize("is_managed", [False, True])
+@pytest.mark.parametrize("is_granted_again", [False, True])
+def test_a_lost_permission_is_judged_at_the_end_of_the_run(
+    run, shimmed, only_services, is_managed, is_granted_again
+):
+    only_services("iam", "lambda", "sqs")
     function_with_role(shimmed, grants=())
+    iam, reads, other = shimmed.client("iam"), allowing("sqs:*", Resource="*"), allowing("s3:*", Resource="*")
     put = {"RoleName": "orders", "PolicyName": "access"}
-    shimmed.client("iam").put_role_policy(**put, PolicyDocument=allowing("s3:GetObject", Resource="*"))
-    other = allowing("sqs:SendMessage", Resource="*")
-    result = run(lambda script: script.iam.put_role_policy(**put, PolicyDocument=other))
-    assert result.status == 0
-    assert "had policy access overwritten" in result.err
+    if is_managed:
+        policy = iam.create_policy(PolicyName="access", PolicyDocument=reads)["Policy"]["Arn"]
+        iam.attach_role_policy(RoleName="orders", PolicyArn=policy)
+    else:
+        iam.put_role_policy(**put, PolicyDocument=reads)
+    shimmed.client("sqs").create_queue(QueueName="jobs")
+    shimmed.client("lambda").create_event_source_mapping(
+        FunctionName="orders", EventSourceArn=arn("sqs", "jobs")
+    )
+
+    def deploy(script):
+        if is_managed:
+            script.iam.create_policy_version(PolicyArn=policy, PolicyDocument=other, SetAsDefault=True)
+        else:
+            script.iam.put_role_policy(**put, PolicyDocument=other)
+        if is_granted_again:
+            script.iam.put_role_policy(RoleName="orders", PolicyName="queue", PolicyDocument=reads)
+
+    result = run(deploy)
+    assert (result.status, "lost sqs:ReceiveMessage" in result.err) == (
+        (0, False) if is_granted_again else (1, True)
+    )

@@ -18,6 +18,7 @@ from guardian.engine.observe import observe
 from guardian.handlers import ingest, sweep, work
 from guardian.handlers.runtime import Runtime
 from guardian.model.times import MINUTE
+from guardian.services.iam.resource_policies import OF_A_RESOURCE
 from guardian.store import resources, sweeps
 from guardian.store.dynamo import DynamoStore
 from guardian.store.sqlite import SqliteStore
@@ -31,7 +32,8 @@ _POLLING = "Lambda polls the queue in the function's name"
 _LOGGING = "Lambda writes the log in the function's name"
 _EVERYWHERE = {"logs:CreateLogStream": _LOGGING, "logs:PutLogEvents": _LOGGING}
 _CONSUMING = dict.fromkeys(("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"), _POLLING)
-_READING = {"lambda:ListTags": "GetFunction leaves the tags out without it"}
+OWN_POLICIES = dict.fromkeys(OF_A_RESOURCE.actions, "Only once a role has lost a call on that resource")
+_READING = {"lambda:ListTags": "GetFunction leaves the tags out without it"} | OWN_POLICIES
 _ONLY_WORK = {
     "kms:Decrypt": "Secrets Manager opens the Slack secret",
     "dynamodb:ConditionCheckItem": "It guards the pruning of old facts, and this account has none",

@@ -177,17 +177,55 @@ def test_a_renamed_attachment_comes_back_without_what_the_same_deploy_dropped(ac
     assert (restore(finding).status, policies(account)) == (0, {"logs", "read"})
 
 
-def test_an_overwritten_policy_comes_back_beside_the_one_that_took_its_name(account, restore):
-    other = document(Action="sqs:SendMessage", Resource="*")
-    account.iam.put_role_policy(**ORDERS, PolicyName="read", PolicyDocument=other)
+def consume(account):
+    sqs = account.shim.client("sqs")
+    url = sqs.create_queue(QueueName="jobs")["QueueUrl"]
+    queue = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+    account.iam.put_role_policy(**ORDERS, PolicyName="work", PolicyDocument=EVERYTHING)
+    account.shim.client("lambda").create_event_source_mapping(FunctionName="orders", EventSourceArn=queue)
+    assert account.settle() == []
+    return queue
+
+
+def test_only_the_calls_that_are_needed_come_back_of_a_narrowed_policy(account, restore):
+    queue = consume(account)
+    narrow = document(Action=["sqs:DeleteMessage", "sqs:GetQueueAttributes"], Resource="*")
+    account.iam.put_role_policy(**ORDERS, PolicyName="work", PolicyDocument=narrow)
     account.settle()
     account.ahead += 3 * DAY
     (finding,) = account.settle()
     assert restore(finding).status == 0
     inline = account.described_role()["inline"]
-    assert inline == {"read": json.loads(other), "read-restored": json.loads(POLICY)}
+    assert [inline.pop(name) for name in ("read", "work")] == [json.loads(POLICY), json.loads(narrow)]
+    assert list(inline.values()) == [json.loads(document(Action="sqs:ReceiveMessage", Resource=queue))]
     assert account.settle() == []
     assert (restore(finding).status, account.shim.events()) == (0, [])
+
+
+def test_a_new_deny_is_not_taken_away(account, restore):
+    consume(account)
+    attach(account, "no-sqs", document(Effect="Deny", Action="sqs:*", Resource="*"))
+    (finding,) = account.settle()
+    assert "take out statement 1 of policy no-sqs" in finding.fix.lower()
+    assert (restore(finding).status, account.shim.events()) == (2, [])
+
+
+def test_a_functions_permission_comes_back_with_its_source(account, restore):
+    functions, events = map(account.shim.client, ("lambda", "events"))
+    rule = events.put_rule(Name="nightly", ScheduleExpression="rate(1 day)")["RuleArn"]
+    arn = functions.get_function(FunctionName="orders")["Configuration"]["FunctionArn"]
+    events.put_targets(Rule="nightly", Targets=[{"Id": "1", "Arn": arn}])
+    which = {"FunctionName": "orders", "StatementId": "nightly"}
+    functions.add_permission(
+        **which, Action="lambda:InvokeFunction", Principal="events.amazonaws.com", SourceArn=rule
+    )
+    before = functions.get_policy(FunctionName="orders")["Policy"]
+    account.settle()
+    functions.remove_permission(**which)
+    (finding,) = account.settle()
+    assert restore(finding).status == 0
+    assert functions.get_policy(FunctionName="orders")["Policy"] == before
+    assert account.settle() == []
 
 
 def test_the_alert_does_not_offer_to_attach_one_of_several_policies(account):

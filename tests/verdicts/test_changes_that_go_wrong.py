@@ -1,57 +1,13 @@
-"""Overwritten policies, unpublished changes, an old kube-proxy and failed engine upgrades."""
+"""Unpublished changes, an old kube-proxy and failed engine upgrades."""
 
 import pytest
 
 from guardian.model.times import HOUR
-from testkit.account_log import allowing, role
 from testkit.container_log import FUNCTION, arn
 from testkit.verdicts import brief, watched
 
 LIVE = f"{FUNCTION}:live"
 DATABASE = arn("rds", "db:orders")
-
-
-def put(log, name, *actions):
-    log.iam("PutRolePolicy", RoleName="api", PolicyName=name, PolicyDocument=allowing(*actions, Resource="*"))
-    return log.wait(3 * HOUR)
-
-
-@pytest.mark.parametrize(
-    ("actions", "is_harm"),
-    [(["sqs:SendMessage"], True), (["S3:getobject"], False), (["s3:Get*"], False), (["*"], False)],
-)
-def test_an_inline_policy_is_overwritten_only_if_none_of_its_actions_is_left(log, both, actions, is_harm):
-    put(put(log.running_api(), "access", "s3:GetObject", "s3:PutObject"), "access", *actions)
-    assert [(each["rule"], each["severity"]) for each in both(log)] == [
-        ("stripped-in-use", "warning")
-    ] * is_harm
-
-
-@pytest.mark.parametrize("name", ["access", "access-restored"])
-def test_it_is_mended_when_any_inline_policy_allows_one_again(log, both, name):
-    put(
-        put(put(log.running_api(), "access", "s3:GetObject"), "access", "sqs:SendMessage"),
-        name,
-        "s3:GetObject",
-    )
-    (finding,) = both(log)
-    assert finding["status"] == "resolved"
-    assert "--policy-name access-restored" in finding["fix"] and "s3:GetObject" in finding["fix"]
-
-
-def test_actions_that_were_moved_to_another_inline_policy_first_are_not_lost(log, both):
-    put(
-        put(put(log.running_api(), "access", "s3:GetObject"), "s3", "s3:GetObject"),
-        "access",
-        "sqs:SendMessage",
-    )
-    assert both(log) == []
-
-
-def test_a_role_that_then_loses_every_policy_is_critical(log, both):
-    put(put(log.running_api(), "access", "s3:GetObject"), "access", "sqs:SendMessage").strip("api")
-    log.iam("DeleteRolePolicy", RoleName="api", PolicyName="access")
-    assert [(each["resource"], each["severity"]) for each in both(log)] == [(role("api"), "critical")]
 
 
 def deploy(log, *versions):
@@ -168,25 +124,3 @@ def test_a_stack_whose_rollback_failed_stands_until_it_rolls_back_or_goes(log, b
     (finding,) = both(log)
     assert brief([finding]) == [("update-failed", stack, "resolved" if later else "open")]
     assert "continue-update-rollback --region eu-west-1 --stack-name app" in finding["fix"]
-
-
-def test_a_policy_that_allowed_nothing_loses_nothing(log, both):
-    denial = allowing("s3:GetObject", Resource="*", Effect="Deny")
-    log.running_api().iam("PutRolePolicy", RoleName="api", PolicyName="access", PolicyDocument=denial)
-    assert both(put(log.wait(), "access", "sqs:SendMessage")) == []
-
-
-def test_a_policy_that_was_deleted_first_is_not_overwritten(log, both):
-    put(log.running_api(), "access", "s3:GetObject").iam(
-        "DeleteRolePolicy", RoleName="api", PolicyName="access"
-    )
-    assert both(put(log.wait(), "access", "sqs:SendMessage")) == []
-
-
-def test_an_overwritten_policy_stays_a_warning_if_the_role_is_bare_only_for_a_moment(log, replay):
-    put(log.running_api(), "access", "s3:GetObject").strip("api")
-    document = allowing("sqs:SendMessage", Resource="*")
-    log.iam("PutRolePolicy", RoleName="api", PolicyName="access", PolicyDocument=document)
-    log.iam("DeleteRolePolicy", RoleName="api", PolicyName="access")
-    put(log, "other", "sqs:SendMessage")
-    assert [each["severity"] for each in replay(log)] == ["warning"]

@@ -28,8 +28,7 @@ TO_A_USER = (
     (Rule.REPLACED_IN_USE, Variant.PLAIN, None),
 )
 TO_A_ROLE = tuple(
-    (Rule.STRIPPED_IN_USE, variant, None)
-    for variant in (Variant.LAST_POLICY, Variant.REATTACHED, Variant.OVERWRITTEN)
+    (Rule.STRIPPED_IN_USE, variant, None) for variant in (Variant.LAST_POLICY, Variant.REATTACHED)
 )
 ENDINGS = (Variant.FAILED, Variant.MIXED, Variant.DOWN, Variant.STUCK)
 

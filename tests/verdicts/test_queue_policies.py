@@ -75,11 +75,11 @@ def test_a_rule_that_sends_as_a_role_of_the_queue_s_account_needs_no_policy(log,
     assert brief(both(log)) == [("stripped-in-use", QUEUE, status)]
 
 
-def test_the_policy_to_put_back_is_the_last_before_it_was_emptied(log, replay):
+def test_a_policy_for_another_sender_does_not_mend_an_emptied_one(log, replay):
     later = POLICY.replace("sns.", "events.")
     set_policy(set_policy(subscribe(log), ""), later)
     (finding,) = replay(log)
-    assert ("sns.amazonaws.com" in finding["fix"], finding["status"]) == (True, "resolved")
+    assert ("sns.amazonaws.com" in finding["fix"], finding["status"]) == (True, "open")
 
 
 def test_the_harm_ends_with_the_queue_even_if_a_later_one_has_a_policy(log, replay):

@@ -125,6 +125,8 @@ def _assessment(steps: Sequence[PendingCall], forecast: Forecast, engine: Engine
     # An update that still names a target which went long ago is not what did that harm.
     touched = keys.union(*map(graph.watchers, keys))
     raised = [each for each in forecast.conclusions if each.is_open_harm and each.context.key in touched]
+    # A lost permission is judged on the end state, since the next call may grant it again.
+    raised = [each for each in raised if each.episode.variant is not Variant.DENIED]
     found = Assessment(
         is_used=forecast.is_used,
         in_use=[each for each in raised if SPECS[each.episode.rule].gate == "holds"],

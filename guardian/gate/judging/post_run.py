@@ -13,6 +13,7 @@ from guardian.check.result import CheckFinding
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Conclusion, Evaluation, evaluate
 from guardian.engine.live import MOST_NAMED
+from guardian.engine.live_needs import load_needs
 from guardian.engine.verification import Verifier
 from guardian.gate.judging import wording
 from guardian.gate.judging.account_state import AccountState
@@ -20,11 +21,13 @@ from guardian.gate.judging.exceptions import Exceptions
 from guardian.gate.judging.plan import CheckedPlan
 from guardian.gate.judging.stack import InstalledStacks
 from guardian.graph import freshness
+from guardian.graph.policies import may_have_narrowed
 from guardian.model.advice import Variant
+from guardian.model.errors import Unreadable
 from guardian.model.facts import ROUTE, Fact
 from guardian.model.findings import Severity
 from guardian.model.times import NEVER
-from guardian.rules import SPECS, grants
+from guardian.rules import SPECS
 from guardian.rules.episode import RuleContext, sentence
 from guardian.rules.left_behind.releases import Releases
 from guardian.rules.update_failed import LONGEST_UPDATE
@@ -82,13 +85,14 @@ class PostRunCheck:
         self._lost: dict[str, str] = {}
         """Why an update could not be followed, by key."""
         self._has_failed_read = False
+        self._unjudged: list[str] = []
 
     async def follow(self, seconds: float | None) -> None:
         """Follow the updates for at most `seconds`. If cancelled, `review` still tells what is known."""
         await asyncio.gather(*(self._follow_account(state, seconds) for state in self._states))
 
     async def review(self) -> PostRunResult:
-        review = PostRunResult(has_failed_read=self._has_failed_read)
+        review = PostRunResult(notes=[*self._unjudged], has_failed_read=self._has_failed_read)
         for state in self._states:
             for removal in await state.ask(partial(self._review, state, review)):
                 self._stacks.record_planned(state, removal)
@@ -101,9 +105,12 @@ class PostRunCheck:
                 await asyncio.gather(*(self._follow(state, key) for key in state.touched))
         except TimeoutError:
             self._lost = dict.fromkeys(state.touched, f"--follow is {seconds:g} s") | self._lost
-        # Saving a policy is never held, so nothing has looked for the users of a role that lost by it.
-        if roles := await state.ask(partial(_overwritten, state)):
-            await state.fetch(partial(state.live.load_users, roles, self._regions))
+        # Saving a policy is never held, since only the end of the run shows whether it lost anything.
+        if narrowed := await state.ask(partial(_narrowed, state)):
+            try:
+                await state.fetch(partial(load_needs, state.live, state.aws, narrowed, self._regions))
+            except Unreadable as error:
+                self._unjudged.append(f"Whether a policy lost something that is needed is not known: {error}")
         # Users may have left since, by a way that did not pass the gate.
         verifier = state.live.verifier()
         while unverified := await state.ask(partial(_to_verify, state, verifier)):
@@ -193,10 +200,10 @@ def _unfinished(state: AccountState, context: RuleContext) -> list[str]:
     ]
 
 
-def _overwritten(state: AccountState, engine: Engine) -> list[str]:
-    contexts = map(engine.context, state.touched)
+def _narrowed(state: AccountState, engine: Engine) -> list[str]:
+    graph = engine.graph()
     return [
-        it.arn for it in contexts if any(fault.variant is Variant.OVERWRITTEN for fault in grants.faults(it))
+        graph.arn(key) for key, at in state.touched.items() if may_have_narrowed(graph, key, at - _AN_INSTANT)
     ]
 
 

@@ -19,7 +19,7 @@ def refs(references: Iterable[Reference], values: object, user: str | Arn) -> tu
     for ref in (ref for reference in references for ref in _found(reference, values, near)):
         # Where two containers share a log group, the one that needs it more has the say.
         old = found.setdefault(ref.arn, ref)
-        if ref.binds or (old.optional and not ref.optional):
+        if ref.binds or ref.starts or (old.optional and not ref.optional):
             found[ref.arn] = ref
     return tuple(found.values())
 

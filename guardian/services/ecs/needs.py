@@ -5,11 +5,12 @@ from functools import partial
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Ref
+from guardian.model.needs import calls
 from guardian.services import paths
 from guardian.services.declare import CRITICAL, WARNING, Loss, Reference
 from guardian.services.declare.slots import refs
 from guardian.services.ecr import IMAGES
-from guardian.services.ecr.shapes import image_arn
+from guardian.services.ecr.shapes import image_arn, repository_of
 from guardian.services.ecs import advice
 from guardian.services.ecs.shapes import DEFINITION, DEPLOYMENT, ON_EC2
 from guardian.services.elasticloadbalancing import TARGET_GROUP
@@ -68,11 +69,26 @@ def _log_group(container: object, near: Arn) -> Iterator[Ref]:
             yield Ref(group, binds=False, optional=is_optional)
 
 
-_in_containers = partial(Reference, "ContainerDefinitions[]", slot=DEFINITION)
+def _execution_role(given: object, near: Arn) -> list[Ref]:
+    arn = ROLE.named(paths.text(given) or "", near)
+    return [Ref(arn, binds=False, starts=True)] if arn else []
+
+
+def _in_policies(arn: str) -> str | None:
+    """IAM judges a secret by its whole ARN, which a task definition need not give."""
+    return None if SECRET.owns(arn) and ("?" in arn or not has_suffix(arn)) else arn
+
+
+_PULLING = calls("ecr:BatchGetImage ecr:GetDownloadUrlForLayer", on=repository_of)
+_FETCHING = calls("secretsmanager:GetSecretValue ssm:GetParameters", on=_in_policies)
+_in_containers = partial(Reference, "ContainerDefinitions[]", slot=DEFINITION, by_starter=True)
 OF_A_DEFINITION = (
-    Reference("TaskRoleArn|ExecutionRoleArn", ROLE, slot=DEFINITION, value=lambda _: None, binds=False),
-    _in_containers(IMAGES, find=_images),
-    _in_containers((SECRET, PARAMETER), _CANNOT_START, find=_secrets, leads_on=False, only_at_start=True),
+    Reference("TaskRoleArn", ROLE, slot=DEFINITION, value=lambda _: None, binds=False),
+    Reference("ExecutionRoleArn", ROLE, slot=DEFINITION, find=_execution_role),
+    _in_containers(IMAGES, find=_images, needs=_PULLING),
+    _in_containers(
+        (SECRET, PARAMETER), _CANNOT_START, find=_secrets, needs=_FETCHING, leads_on=False, only_at_start=True
+    ),
     _in_containers(LOG_GROUP, _CANNOT_START, find=_log_group, leads_on=False, only_at_start=True),
 )
 IN_TARGET_GROUPS = Reference(

@@ -19,7 +19,7 @@ from guardian.model.traits import HoldsPolicies, ListedWithRoles, NamedAsSuffere
 from guardian.services import paths
 from guardian.services.declare import CRITICAL, Attachment, Get, Loss, Reference, Resource, Says, Type
 from guardian.services.declare.slots import as_seen
-from guardian.services.iam import advice
+from guardian.services.iam import advice, policies
 from guardian.services.iam.arns import on_its_path
 from guardian.services.iam.providers import PROVIDER
 from guardian.services.reads import moment
@@ -198,6 +198,11 @@ def _listed_inline(_role: str, values: object) -> Iterator[Set]:
     return (_granted(INLINE + name) for name in paths.texts(values, "PolicyNames[]"))
 
 
+def _managed_arn(role: str, values: dict[str, Any]) -> str:
+    """One that is yet to be made has only a placeholder for an id."""
+    return policies.POLICY.named(values["id"], Arn.parse(role)) or str(values["id"])
+
+
 def _planned(role: str, values: dict[str, Any]) -> Iterator[Set]:
     yield from _trust(paths.first(values, "AssumeRolePolicyDocument|AssumeRolePolicy"))
     yield _boundary(values)
@@ -259,7 +264,10 @@ ROLE: Resource = Resource(
         Attachment(
             "AWS::IAM::ManagedPolicy",
             "Roles[]",
-            slots=lambda _, values: [_granted(values["id"])],
+            slots=lambda role, values: [_granted(_managed_arn(role, values))],
+            versions=lambda role, values: [
+                (_managed_arn(role, values), it) for it in policies.planned(role, values)
+            ],
         ),
     ),
 )

@@ -19,7 +19,7 @@ from guardian.model.traits import (
     VersionOf,
 )
 from guardian.services.declare import List, Reference, Resource
-from guardian.services.lambda_ import advice, events, reads, shapes, types
+from guardian.services.lambda_ import advice, events, permissions, reads, shapes, types
 
 # No call that publishes a version says which image it got. It is the one that the function had then.
 CODE = Kind(
@@ -66,6 +66,7 @@ FUNCTION = Resource(
         SlowUpdates("code, configuration and provisioned concurrency", usual=15 * MINUTE),
         ChecksItsImage(),
         NeedsAPolicy(),
+        permissions.ADMITS,
         KnownByName(),
         HasEnvironment(reads.environments),
         ListedWithRoles(reads.survey),

@@ -22,6 +22,7 @@ from guardian.model.facts import (
 )
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
+from guardian.model.needs import Polls, calls
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE
 from guardian.model.traits import FollowsLeader, ListedWithRoles, OutlastsTargets, SlowDelete
@@ -33,7 +34,14 @@ from guardian.services.lambda_.shapes import INVOKED, function_named, function_o
 from guardian.services.remedies import create_queue
 
 QUEUE = "queue"
+STREAM = "stream"
 FUNCTION = "function"
+_POLLING = calls(
+    "sqs:ReceiveMessage sqs:DeleteMessage sqs:GetQueueAttributes "
+    "dynamodb:GetRecords dynamodb:GetShardIterator dynamodb:DescribeStream "
+    "kinesis:GetRecords kinesis:GetShardIterator",
+    on=lambda arn: None if "/consumer/" in arn else arn,  # With enhanced fan-out, Kinesis pushes.
+)
 _DISABLED = "disabled"
 _READS = Reference("EventSourceArn", sqs.QUEUE, slot=QUEUE, leads_on=False)
 _INVOKES = Reference(
@@ -57,7 +65,9 @@ def _source(values: object) -> list[Set]:
     """Nothing for a kind of source that is not followed."""
     arn = paths.arn(values, "EventSourceArn")
     if stream := dynamodb.stream_of(arn):
-        return [Set(LEADER, stream[0]), Set(VERSION, stream[1])]
+        return [Set(LEADER, stream[0]), Set(VERSION, stream[1]), Set(STREAM, arn)]
+    if arn and Arn.parse(arn).service == "kinesis":
+        return [Set(STREAM, arn)]
     return [slot_with(QUEUE, (Ref(arn),))] if arn and sqs.QUEUE.owns(arn) else []
 
 
@@ -194,6 +204,7 @@ MAPPING: Resource = Resource(
     guarded=False,
     traits=(
         OutlastsTargets(),
+        Polls((QUEUE, STREAM), FUNCTION, _POLLING),
         SlowDelete(5 * MINUTE),
         ListedWithRoles(_survey),
         FollowsLeader(dynamodb.stream_lag),

@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.commands import ApiCall
 from guardian.model.facts import ATTACHMENT, Seen, Set
+from guardian.model.needs import Admits
+from guardian.model.policies import canonical
 from guardian.model.reading import Aws
 from guardian.services import paths
 from guardian.services.lambda_.shapes import split
@@ -91,3 +94,26 @@ def _as_request(statement: dict[str, Any]) -> tuple[dict[str, Any], bool]:
             else:
                 is_exact = False
     return request, is_exact
+
+
+@lru_cache(maxsize=1024)
+def _as_policy(document: str) -> str:
+    """The policy that a stored AddPermission makes. With a qualifier, it is not the bare function's."""
+    asked = ApiCall.from_document(document).params
+    name = ":".join(filter(None, (asked["FunctionName"], asked.get("Qualifier"))))
+    statement = {
+        "Sid": asked["StatementId"],
+        "Effect": "Allow",
+        "Principal": asked["Principal"],
+        "Action": asked["Action"],
+        "Resource": f"arn:*:function:{name}",
+        "Condition": {"ArnLike": {key: asked[each] for key, each in _BY_CONDITION.items() if each in asked}},
+    }
+    return str(canonical({"Statement": statement}))
+
+
+def _add_again(function: str, document: str) -> str:
+    return ApiCall.from_document(document).as_command(function)
+
+
+ADMITS = Admits("lambda:InvokeFunction", _add_again, PERMISSION, _as_policy)

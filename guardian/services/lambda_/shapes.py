@@ -6,6 +6,7 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.facts import DRAFT, RESERVE, ROUTE, Ref, Set
+from guardian.model.needs import SENDING, calls
 from guardian.services import paths
 from guardian.services.declare import WARNING, Fix, Loss, Reference
 from guardian.services.declare.naming import Named
@@ -123,6 +124,7 @@ ON_DEAD_LETTERS = Reference(
     (QUEUE, TOPIC),
     Loss(WARNING, _EVENTS_LOST, gap_is_harmless=True),
     slot=DEAD_LETTERS,
+    needs=calls(SENDING),
     leads_on=False,
 )
 _REDIRECT = Fix(
@@ -135,6 +137,7 @@ ON_FAILURE = Reference(
     (QUEUE, TOPIC, *INVOKED),
     Loss(WARNING, _EVENTS_LOST, _REDIRECT, gap_is_harmless=True),
     slot=DESTINATION,
+    needs=calls(SENDING),
     leads_on=False,
 )
 
