@@ -146,4 +146,31 @@ def stale_release(lab):
     )
 
 
-ALL = (config_replaced, endpoint_rolls_back, role_replaced, concurrency_stranded, stale_release)
+def function_renamed(lab):
+    def functions():
+        return [each["FunctionName"] for each in lab.account.client("lambda").list_functions()["Functions"]]
+
+    check, run = _checked(lab.deployed("renamed", "5.63.0"), "`name-conflict`, always", is_renamed=True)
+    run.expect(functions() == [], "the function is gone")
+    watch = lab.watch_reports() or "Nothing: no workload used it"
+
+    run = lab.deployed("renamed", "5.63.0").apply(is_renamed=True, gate=DEFAULTS)
+    run.expect(run.status != 0 and "moved {" in run.output, "the gate stops the run, with a remedy")
+    run.expect("Destroying..." not in run.output and functions() == ["orders"], "nothing starts")
+    return (
+        "A function's block is renamed (5.63)",
+        check,
+        "The function is gone",
+        watch,
+        "Nothing starts, and the function is kept",
+    )
+
+
+ALL = (
+    config_replaced,
+    endpoint_rolls_back,
+    role_replaced,
+    concurrency_stranded,
+    stale_release,
+    function_renamed,
+)

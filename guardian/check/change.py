@@ -44,6 +44,8 @@ class ChangedResource:
     action: Action
     near: Arn
     """Its partition, region and account. The last two are empty where the reader cannot tell."""
+    is_place_guessed: bool = False
+    """Its provider is one of several, and nothing shows which account that one is for."""
     before: Values | None = field(default=None, repr=False)
     """For a CREATE: what it was, if it was deleted outside the tool. Otherwise None."""
     after: Values | None = field(default=None, repr=False)

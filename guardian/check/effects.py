@@ -70,8 +70,11 @@ def _removal(inventory: Inventory, each: Transition) -> Iterator[Effect]:
     step = _step_of_delete(each)
     if each.declared.is_attachment:
         yield from (effect for slot in each.before.said for effect in _clearing(inventory, each, slot, step))
-    else:
-        yield from (Effect(step, each, arn, each.declared.type.deleted) for arn in each.before.arns)
+        return
+    for arn in each.before.arns:
+        # Terraform does not order the delete of one address and the create of another, so it may come last.
+        is_raced = inventory.created.get(inventory.catalog.key(arn), each) is not each
+        yield Effect(Step.DELETE_LAST if is_raced else step, each, arn, each.declared.type.deleted)
 
 
 def _clearing(inventory: Inventory, each: Transition, slot: SlotKey, step: Step) -> Iterator[Effect]:
@@ -87,6 +90,9 @@ def _clearing(inventory: Inventory, each: Transition, slot: SlotKey, step: Step)
 
 
 def _creation(inventory: Inventory, each: Transition) -> Iterator[Effect]:
+    is_taken = any(inventory.catalog.key(arn) in inventory.kept for arn in each.after.arns)
+    if is_taken and not each.declared.is_attachment:
+        return  # A second role of one name is refused, and a second topic is the first.
     for (key, _), (arn, says) in each.after.said.items():
         if isinstance(says, Exists):
             is_same = key in inventory.existing and _is_same_definition(inventory.existing[key], each)

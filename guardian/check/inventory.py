@@ -50,6 +50,7 @@ def inventory_of(resources: Sequence[Predicted], catalog: Catalog) -> Inventory:
     own = [each for each in declared if not each.declared.is_attachment]
     made = (each for each in own if each.resource.action in (Action.CREATE, Action.REPLACE))
     staying = (each for each in own if each.resource.action in (Action.KEEP, Action.UPDATE))
+    kept = {key(arn): each for each in staying for arn in each.before.arns}
     others = ((each.before.arn, each) for each in resources if each.declared is None)
     attachments: dict[str, list[Transition]] = {}
     instances: dict[str, list[Transition]] = {}
@@ -62,8 +63,8 @@ def inventory_of(resources: Sequence[Predicted], catalog: Catalog) -> Inventory:
         catalog=catalog,
         transitions=declared,
         removed={key(arn): each for each in own if each.resource.is_removed for arn in each.before.arns},
-        created={key(arn): each for each in made for arn in each.after.arns},
-        kept={key(arn): each for each in staying for arn in each.before.arns},
+        created={key(arn): each for each in made for arn in each.after.arns if key(arn) not in kept},
+        kept=kept,
         existing={key(arn): each for each in own for arn in each.before.arns},
         undeclared={key(arn): each for arn, each in others if arn and catalog.knows(arn)},
         attachments=attachments,

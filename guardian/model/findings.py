@@ -21,6 +21,7 @@ class Rule(StrEnum):
     LEFT_BEHIND = "left-behind"
     SETTING_LOST = "setting-lost"
     DATA_LOST = "data-lost"
+    NAME_CONFLICT = "name-conflict"
     BLOCKED = "blocked"
     BLIND = "blind"
 

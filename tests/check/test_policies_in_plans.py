@@ -28,7 +28,7 @@ def test_a_queue_policy_is_deleted_under_a_subscription(verdicts):
 def test_a_queue_policy_that_changes_its_address_may_be_emptied_last(verdicts):
     plan = subscribed("keep")
     plan.create("aws_sqs_queue_policy.new", POLICY)
-    assert [each.split()[0] for each in verdicts(plan)] == ["stripped-in-use"]
+    assert [each.split()[:2] for each in verdicts(plan)] == [["name-conflict", "critical"]]
 
 
 def test_a_trust_policy_that_is_not_saved_again_stays_on_the_replaced_role(verdicts):

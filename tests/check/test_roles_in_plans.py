@@ -133,7 +133,8 @@ def test_a_role_under_a_new_address_is_told_to_move(check):
     user = function("app", "app", environment=VARIABLES)
     plan.update(FUNCTION, user, {"role": UNKNOWN}, written={"role": [f"{ROLE}.arn", ROLE]})
     [finding] = check(plan)["findings"]
-    assert finding["rule"] == "replaced-in-use"
+    assert finding["rule"] == "name-conflict"
+    assert finding["severity"] == "critical"
     assert "from = aws_iam_role.old" in finding["fix"]
 
 
@@ -238,4 +239,5 @@ def test_an_inline_policy_may_lose_every_action_that_nothing_is_known_to_need(ve
 def test_creating_first_under_the_same_name_is_told_to_take_a_new_one(check):
     plan = Plan().replace(ROLE, role("app"), order=CREATE_FIRST).keep(FUNCTION, function("app", "app"))
     [finding] = check(plan)["findings"]
-    assert finding["fix"].startswith(f"Give {ROLE} a new name, so")
+    assert (finding["rule"], finding["severity"]) == ("name-conflict", "warning")
+    assert finding["fix"].startswith(f"Give {ROLE} a new name, or")

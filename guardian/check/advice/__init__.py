@@ -5,7 +5,6 @@ A new kind of fix gets a file in lab/fixes, where real Terraform applies it.
 
 from guardian.check.advice import addresses, order, users
 from guardian.check.change import Action
-from guardian.check.effects import Step
 from guardian.check.steps import Steps
 from guardian.check.verdicts import CheckVerdict, Outcome
 from guardian.model.findings import Rule
@@ -25,9 +24,7 @@ def _for_stack(verdict: CheckVerdict, steps: Steps) -> str | None:
         return "Nothing needs to change."
     if verdict.outcome is Outcome.IF_INTERRUPTED:
         return f"Deploy the move of its users first, and change {resource.address} in a later deploy."
-    if rival := inventory.created.get(verdict.key) or inventory.wanted.get(
-        (verdict.key, verdict.cause.says.slot)
-    ):
+    if rival := inventory.wanted.get((verdict.key, verdict.cause.says.slot)):
         return (
             f"The clean-up of {resource.address} deletes what {rival.resource.address} stands for. "
             "Keep the old logical id (overrideLogicalId in the CDK), or give the new resource another name."
@@ -47,8 +44,7 @@ def _for_terraform(verdict: CheckVerdict, steps: Steps) -> str | None:
         return one_owner
     if rule is Rule.SETTING_LOST:
         return order.replace_too(verdict, steps)
-    is_deleted_after_its_return = cause.step is Step.DELETE_LAST and verdict.key in steps.inventory.created
-    if rule is Rule.REPLACED_IN_USE or (rule is Rule.DELETED_IN_USE and is_deleted_after_its_return):
+    if rule is Rule.REPLACED_IN_USE:
         return order.new_name(verdict.key, steps)
     if not SPECS[rule].takes_away:
         return None

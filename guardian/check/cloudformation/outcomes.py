@@ -45,9 +45,6 @@ class Edit:
         if self.listed == {} or (not self.listed and (old.type, old.properties) == (self.type, properties)):
             return ResourceOutcome(Action.KEEP, old)
         is_replaced, doubt = self._replacement(old, properties)
-        if is_replaced and self._is_name_taken(old, new):
-            refused = "It must be replaced but keeps its name, so CloudFormation will refuse the update."
-            return ResourceOutcome(Action.KEEP, old, refused)
         action, new = (
             (Action.REPLACE, new) if is_replaced else (Action.UPDATE, replace(old, properties=properties))
         )
@@ -75,16 +72,6 @@ class Edit:
             if is_open and old.properties.get(name) != properties.get(name):
                 doubt = f"The change set says that its new {name} may replace it."
         return old.type != self.type, doubt
-
-    def _is_name_taken(self, old: Identity, new: Identity) -> bool:
-        if self.declared is None:
-            # A stage's name is its own only within its API, and its identifier says so.
-            keys = (self._facts.name, *self._facts.identifier) if self._facts.name else ()
-            was, will = ([each.properties.get(key) for key in keys] for each in (old, new))
-            return old.type == self.type and bool(keys) and None not in was and was == will
-        if self.declared.is_attachment or not (old.arn and new.arn):
-            return False
-        return self.declared.kind.key(old.arn) == self.declared.kind.key(new.arn)
 
     def _doubt_about_references(self, before: dict[str, Any], new: Identity) -> str | None:
         """An unknown description is no gap in the check. An unknown role is."""

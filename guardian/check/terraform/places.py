@@ -28,6 +28,9 @@ class Places:
             for part, value in zip(("region", "account"), self._own(block, values), strict=True):
                 for group in (block, code.provider(block), _ANYWHERE) if value else ():
                     self._seen.setdefault((part, group), Counter())[value] += 1
+        self._providers = {code.provider(group or "") for part, group in self._seen if part == "account"} - {
+            None
+        }
 
     def near(self, block: str, values: Values) -> Arn:
         if block not in self._found:
@@ -35,6 +38,11 @@ class Places:
         own, usual = self._own(block, values), self._found[block]
         region, account = own[0] or usual[0], own[1] or usual[1]
         return Arn(partition_of(region), "", region, account, "")
+
+    def is_guessed(self, block: str) -> bool:
+        provider = self._code.provider(block)
+        is_shown = provider in self._providers or self._configured(provider, "assume_role", _ACCOUNT)
+        return bool(provider and self._providers and not is_shown)
 
     def _regions(self, block: str) -> Iterator[str]:
         yield from self._configured(self._code.provider(block), "region", _REGION)

@@ -109,6 +109,7 @@ class _Reader:
             type=planned.type,
             action=action,
             near=self._places.near(block, before or after or {}),
+            is_place_guessed=self._places.is_guessed(block),
             before=before,
             after=after,
             deletes_last=planned.change.actions == ("create", "delete")

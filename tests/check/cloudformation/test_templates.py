@@ -61,7 +61,7 @@ def test_a_create_only_property_replaces_and_its_users_follow(stacks, read):
         ("AWS::ApiGateway::RestApi", {}, "Name", ["update It"], ""),
         ("AWS::ApiGateway::Stage", {"StageName": "live"}, "RestApiId", ["replace It"], ""),
         ("AWS::RDS::DBInstance", {}, "Engine", ["update It"], "may replace it"),
-        ("AWS::RDS::DBInstance", {"DBInstanceIdentifier": "db"}, "DBName", [], "keeps its name"),
+        ("AWS::RDS::DBInstance", {"DBInstanceIdentifier": "db"}, "DBName", ["replace It"], ""),
         ("AWS::DynamoDB::Table", {}, "KeySchema", ["replace It"], ""),
     ],
 )
@@ -96,15 +96,6 @@ def test_each_policy_keeps_only_what_it_is_for(stacks, read, deployed, proposed,
     stacks.deploy("app", template(Role=role("orders-v1", **deployed), Other=role()), IDS)
     renamed = {} if proposed is None else {"Role": role("orders-v2", **proposed)}
     assert read(template(Other=role(), **renamed)).actions == actions
-
-
-def test_a_replacement_that_keeps_its_name_will_be_refused(stacks, read):
-    stacks.deploy("app", APP, IDS)
-    moved = role("orders-v1")
-    moved["Properties"]["Path"] = "/service/"
-    found = read(template(Role=moved, Orders=function("Role")))
-    assert found.actions == []
-    assert "will refuse" in found.unchecked["Role"]
 
 
 @pytest.mark.parametrize(

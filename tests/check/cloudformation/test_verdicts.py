@@ -137,11 +137,18 @@ def test_a_stack_that_could_not_be_judged_gives_no_verdict(
     stacks.deploy("parent", template(Inner=NESTED), {"Inner": stacks.deploy("app", APP, {"Role": "v1"})})
     for name, source in {"template": APP, "macro": MACRO, "parent": template(Inner=NESTED)}.items():
         (tmp_path / name).write_text(json.dumps(source))
+    topic = {"Type": "AWS::SNS::Topic"}
+    for name, source in {
+        "app": APP,
+        "a": template(A=topic, B=topic),
+        "b": template(A=topic, B=topic),
+    }.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(source))
     assemblies = {"all-new": ("a b", ""), "one-new": ("app b", ""), "other-account": ("app", "444455556666")}
     for folder, (names, owner) in assemblies.items():
         where = f"aws://{owner or 'unknown-account'}/unknown-region"
         stack = {"type": "aws:cloudformation:stack", "environment": where}
-        artifacts = dict.fromkeys(names.split(), stack | {"properties": {"templateFile": "../template"}})
+        artifacts = {it: stack | {"properties": {"templateFile": f"../{it}.json"}} for it in names.split()}
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "manifest.json").write_text(json.dumps({"artifacts": artifacts}))
     result = guardian("check", *arguments.split())
