@@ -209,3 +209,27 @@ def test_a_race_is_judged_as_if_the_delete_came_last(check):
     plan = renamed("aws_iam_role", role("app")).keep("aws_lambda_function.app", function("app", "app"))
     [found] = check(plan)["findings"]
     assert (found["severity"], found["affected"]) == ("critical", [arn("lambda", "function:app")])
+
+
+def under_an_alias(plan, address, **settings):
+    plan._blocks[address]["provider_config_key"] = "aws.other"
+    providers = plan.document["configuration"]["provider_config"]
+    providers["aws.other"] = providers["aws"] | {"alias": "other", "expressions": settings}
+    return plan
+
+
+@pytest.mark.parametrize(
+    "settings", [{"profile": {"constant_value": "production"}}, {"region": {"references": ["local.far"]}}]
+)
+def test_a_first_deploy_may_make_one_name_in_two_places(verdicts, settings):
+    table = {"arn": UNKNOWN, "id": UNKNOWN, "name": "jobs"}
+    plan = Plan().create("aws_dynamodb_table.one", table).create("aws_dynamodb_table.two", table)
+    assert verdicts(plan) == [f"{WARNING} aws_dynamodb_table.two"]
+    assert verdicts(under_an_alias(plan, "aws_dynamodb_table.two", **settings)) == []
+
+
+def test_the_only_resource_of_another_region_is_renamed(verdicts):
+    plan = Plan().keep("aws_iam_role.edge", role("edge"))
+    renamed("aws_lambda_function", function("edge", "edge", "us-east-1"), plan)
+    under_an_alias(plan, "aws_lambda_function.new", region={"constant_value": "us-east-1"})
+    assert verdicts(plan) == ["name-conflict critical always aws_lambda_function.old"]

@@ -57,6 +57,9 @@ class Code:
         """None for a block that has left the code."""
         return self._blocks[block][1].provider_config_key if block in self._blocks else None
 
+    def provider_settings(self, provider: str) -> list[str]:
+        return list(self._providers.get(provider, Block()).expressions)
+
     def provider_setting(self, provider: str, name: str) -> set[str]:
         """The literals that a setting of a provider is made of."""
         block = self._providers.get(provider, Block())

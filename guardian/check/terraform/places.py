@@ -11,6 +11,7 @@ from guardian.model.arns import Arn, partition_of
 
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")
 _ACCOUNT = re.compile(r"\d{12}")
+_CREDENTIALS = ("access_key", "assume_role", "profile", "shared_")
 _ANYWHERE = "anywhere"
 
 
@@ -40,9 +41,15 @@ class Places:
         return Arn(partition_of(region), "", region, account, "")
 
     def is_guessed(self, block: str) -> bool:
+        """One name in two accounts or regions is two objects, so a guess must not make them one."""
         provider = self._code.provider(block)
-        is_shown = provider in self._providers or self._configured(provider, "assume_role", _ACCOUNT)
-        return bool(provider and self._providers and not is_shown)
+        if not provider or provider in self._providers or (provider == "aws" and not self._providers):
+            return False
+        # An alias that only changes the region, as for Lambda@Edge, is in the default provider's account.
+        settings = (name for each in ("aws", provider) for name in self._code.provider_settings(each))
+        is_same = not any(name.startswith(_CREDENTIALS) for name in settings)
+        has_account = is_same or self._configured(provider, "assume_role", _ACCOUNT)
+        return not (has_account and self._configured(provider, "region", _REGION))
 
     def _regions(self, block: str) -> Iterator[str]:
         yield from self._configured(self._code.provider(block), "region", _REGION)
