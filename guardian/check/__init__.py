@@ -16,5 +16,5 @@ Each stage is a function of those before it, and gives frozen values. `steps.ste
               └─ gaps, permissions ──────────────────────────────────────────────┴─► NotChecked
 
 Each branch is a judge. A judge takes `Steps`, and yields findings and what it could not check. `run.check`
-lists them.
+lists them. `conflicts` comes last, since a `name-conflict` stands in for the findings that it causes.
 """

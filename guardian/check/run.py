@@ -4,7 +4,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 
-from guardian.check import evidence, gaps, harms, losses, mentions, outputs, outside, permissions, reads
+from guardian.check import (
+    conflicts,
+    evidence,
+    gaps,
+    harms,
+    losses,
+    mentions,
+    outputs,
+    outside,
+    permissions,
+    reads,
+)
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
 from guardian.check.harms import AwsFactory
@@ -27,6 +38,7 @@ def check(
 ) -> Result:
     """Without a `reader` it calls no AWS. A role's users are sought in `regions`, in the change's own,
     and if `is_everywhere`, in every enabled region."""
+    allowances = allowances or Allowances()
     try:
         steps = permissions.with_narrowings(steps_of(change, services))
         if reader and any(not _is_placed(effect.resource.near) for effect in reads.targets(steps)):
@@ -39,11 +51,11 @@ def check(
         if accounts:
             mentioned += outside.judge(steps, _findings([*said, *mentioned]), accounts, regions)
         said += _with_evidence(steps, mentioned, reader)
+        told = conflicts.judge(steps, _findings(said), allowances)
+        findings = list(map(allowances.applied, told))
     except RecursionError:
         # A reader's limit does not see into JSON that is written as text.
         raise GuardianError("A policy or a definition in this change is nested too deeply to read.") from None
-    allowances = allowances or Allowances()
-    findings = [allowances.applied(each) for each in said if isinstance(each, CheckFinding)]
     findings.sort(key=lambda each: (-each.severity.rank, each.address, each.rule, each.resource))
     not_checked = dict.fromkeys(each for each in said if isinstance(each, NotChecked))
     changes = sum(each.action is not Action.KEEP for each in change.resources)
