@@ -1,5 +1,6 @@
 """CloudFormation's read calls over stacks that a test writes down. The replies follow the API reference."""
 
+import io
 import json
 
 from guardian.model.errors import AwsError
@@ -14,7 +15,7 @@ class Stacks:
 
     def __init__(self):
         self._stacks, self._change_sets = {}, {}
-        self.imports = {}
+        self.imports, self.objects = {}, {}
         self.exports, self.ssm, self.denied = {}, {}, set()
 
     def deploy(self, name, template, ids=None, parameters=(), outputs=None, status="UPDATE_COMPLETE"):
@@ -36,6 +37,7 @@ class Stacks:
     def propose(self, stack, template, changes, status="CREATE_COMPLETE", reason="", parameters=()):
         arn = f"{_PREFIX}:changeSet/change-{len(self._change_sets)}/1"
         self._change_sets[arn] = {
+            "ChangeSetId": arn,
             "StackId": self._stacks[stack]["StackId"],
             "Status": status,
             "StatusReason": reason,
@@ -48,6 +50,8 @@ class Stacks:
     def call(self, service, region, operation, /, **params):
         if operation in self.denied:
             raise AwsError(f"{service}:{operation}", "AccessDenied", "not authorized")
+        if service != "cloudformation":
+            return self._elsewhere(operation, params)
         match operation:
             case "DescribeStacks":
                 if "StackName" in params:
@@ -66,13 +70,23 @@ class Stacks:
                 ]
                 return _page("StackResourceSummaries", listed, params)
             case "DescribeChangeSet":
-                if not (found := self._change_sets.get(params["ChangeSetName"])):
+                name = params["ChangeSetName"]
+                arn = f"{_PREFIX}:changeSet/{name}/1" if "StackName" in params and ":" not in name else name
+                if not (found := self._change_sets.get(arn)):
                     raise AwsError(operation, "ChangeSetNotFound", "ChangeSet does not exist")
                 return found | _page("Changes", found["Changes"], params)
             case "ListImports":
                 return _page("Imports", self.imports.get(params["ExportName"], []), params)
             case "ListExports":
                 return _page("Exports", [{"Name": k, "Value": v} for k, v in self.exports.items()], params)
+        raise NotImplementedError(operation)
+
+    def _elsewhere(self, operation, params):
+        match operation:
+            case "GetObject":
+                if not (found := self.objects.get((params["Bucket"], params["Key"]))):
+                    raise AwsError("s3:GetObject", "NoSuchKey", "The specified key does not exist.")
+                return {"Body": io.BytesIO(json.dumps(found).encode())}
             case "GetParameter":
                 if params["Name"] not in self.ssm:
                     raise AwsError(operation, "ParameterNotFound", "")

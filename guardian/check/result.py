@@ -34,11 +34,15 @@ class Result:
         return [finding for finding in self.findings if finding.severity is not Severity.INFO]
 
     @property
+    def unjudged(self) -> list[NotChecked]:
+        """What keeps the check from a verdict."""
+        grave = (each for each in self.not_checked if each.why in ("failed-read", "no-verdict"))
+        return [each for each in grave if not isinstance(each, NoEvidence)]
+
+    @property
     def has_failed_read(self) -> bool:
-        return any(
-            each.why == "failed-read" and not isinstance(each, NoEvidence) for each in self.not_checked
-        )
+        return any(each.why == "failed-read" for each in self.unjudged)
 
     @property
     def has_verdict(self) -> bool:
-        return not (self.has_failed_read or any(each.why == "no-verdict" for each in self.not_checked))
+        return not self.unjudged

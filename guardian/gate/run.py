@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from guardian.check.result import Result
 from guardian.gate.child.process import require_command, run_guarded
 from guardian.gate.child.signals import STOPS, handling
-from guardian.gate.child.terraform import apply_in
 from guardian.gate.judging.controller import GateController
 from guardian.gate.judging.post_run import PostRunResult
 from guardian.gate.options import Options
@@ -30,6 +29,10 @@ _NO_CALL = (
     "The gate saw no AWS call, so it checked nothing. It leaves S3 alone, and cannot see a client that "
     "ignores HTTPS_PROXY, as the JavaScript SDK does, or one that has a proxy or a local endpoint of its own."
 )
+_NO_STACK_CALL = (
+    "The gate saw no call to CloudFormation, so no stack was guarded. The command may have a proxy or a "
+    "local endpoint of its own, as with `cdk --proxy`, or guardian.toml may switch cloudformation off."
+)
 
 
 class _Stopped(BaseException):
@@ -43,11 +46,11 @@ async def run(
     environ: Mapping[str, str],
     show: Callable[[Result], None],
 ) -> RunResult:
-    """`show` is given the check of the plan, if there is one."""
+    """`show` is given the check of the plan, if there is one, and of each change to a stack."""
     services = enabled(settings.services)
     options.check(services.catalog)
     require_command(command)
-    async with GateController(services, settings, options, apply_in(command, environ), environ) as controller:
+    async with GateController(services, settings, options, command, environ, show) as controller:
         if why := await asyncio.to_thread(controller.accounts.missing_credentials):
             fate = "pass unchecked" if options.fail_open or options.report_only else "be refused"
             log.warning("The gate has no AWS credentials (%s), so each guarded call will %s.", why, fate)
@@ -62,7 +65,8 @@ async def run(
         result = _stop_for(plan.result, options) if plan else None
         result = result or await _run(command, controller, _clients(services), options, environ)
     notes = [*controller.exceptions.allowances.unmatched(), *result.notes]
-    return replace(result, notes=notes, plan_findings=plan.result.findings if plan else ())
+    foreseen = [*(plan.result.findings if plan else ()), *controller.stack_judge.findings.values()]
+    return replace(result, notes=notes, plan_findings=foreseen)
 
 
 def _stop(number: int) -> NoReturn:
@@ -107,6 +111,10 @@ async def _run(
         stopped_by = None if was_stopped else await _until_stopped(post_run.follow(options.follow))
     with logging_faults("reviewing the run"):
         review = await post_run.review()
+    stacks = controller.stack_judge
+    review.failures += stacks.failures()
+    if status == 0 and stacks.is_expected and not stacks.has_seen_a_call:
+        notes, review.has_failed_read = [_NO_STACK_CALL], "cloudformation" in clients
     notes += [*controller.notes(), *review.notes]
     if review.failures:
         failed = " and ".join(review.failures)

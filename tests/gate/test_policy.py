@@ -15,6 +15,7 @@ from botocore.exceptions import ClientError
 from guardian import services
 from guardian.aws import BotoAws
 from guardian.check import cloudformation
+from guardian.check.cloudformation.calls import StackCall
 from guardian.engine.live import LiveAccount
 from guardian.services import evidence
 from testkit.data_stores import one_of_each
@@ -28,6 +29,7 @@ NEEDED_BUT_NOT_CALLED_HERE = {
     "cloudformation:ListStacks": "DescribeStacks needs it to list",
     "ecr:DescribePullThroughCacheRules": "Only for an image that has gone",
     "lambda:ListTags": "GetFunction leaves the tags out without it",
+    "s3:GetObjectVersion": "Only for a TemplateURL that names a version",
     "sts:GetAccessKeyInfo": "Only for a call that is signed with another key than the gate's",
     "cloudformation:ListImports": "Only for an export that changes",
 } | OWN_POLICIES
@@ -86,7 +88,13 @@ def test_it_allows_what_the_gate_reads_for_every_dangerous_call(policy, run, shi
 def calls_for_stacks(tmp_path):
     stacks, seen = Stacks(), set()
     answer = stacks.call
-    stacks.call = lambda *call, **params: seen.add((f"{call[0]}:{call[2]}", "*")) or answer(*call, **params)
+
+    def record(service, region, operation, **params):
+        resource = "arn:aws:s3:::{Bucket}/{Key}".format(**params) if service == "s3" else "*"
+        seen.add((f"{service}:{operation}", resource))
+        return answer(service, region, operation, **params)
+
+    stacks.call = record
     stored = {"Parameters": {"Name": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/name"}}}
     source = template(stored, A=role({"Ref": "Name"}), B=role({"Fn::ImportValue": "name"}))
     stacks.deploy("app", source)
@@ -94,6 +102,10 @@ def calls_for_stacks(tmp_path):
     given = (lambda *_: stacks, services.enabled().types)
     cloudformation.load(tmp_path / "template", "app", {}, *given)
     cloudformation.load_change_set(stacks.propose("app", source, []), *given)
+    for bucket, key in (("cdk-hnb659fds-assets", "0a1b.json"), ("artifacts", "shop/0a1b.template")):
+        stacks.objects[bucket, key] = source
+        url = f"https://s3.{REGION}.amazonaws.com/{bucket}/{key}"
+        cloudformation.load_calls([StackCall("UpdateStack", REGION, stack="app", template_url=url)], *given)
     return seen
 
 

@@ -1,6 +1,6 @@
 """Reads a CloudFormation or SAM template, a cdk.out folder or a change set, against what is deployed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,10 +8,12 @@ from pathlib import Path
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
 from guardian.check.cloudformation import assembly, others
 from guardian.check.cloudformation.assembly import Deploy
+from guardian.check.cloudformation.calls import EXECUTE, StackCall
 from guardian.check.cloudformation.comparison import Comparison, Family
-from guardian.check.cloudformation.deployed import Stacks
+from guardian.check.cloudformation.deployed import Proposal, Stacks
 from guardian.check.cloudformation.limits import Budget
 from guardian.check.cloudformation.links import Links
+from guardian.check.cloudformation.template import Template
 from guardian.check.cloudformation.transforms import Unexpanded
 from guardian.check.departures import departures
 from guardian.check.harms import AwsFactory
@@ -81,16 +83,40 @@ def _not_found(address: str | None, stack: str, near: Arn) -> NotChecked:
 def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared]) -> Change:
     if not (is_arn(arn) and (where := Arn.parse(arn)).resource.startswith("changeSet/")):
         raise GuardianError("--change-set takes the ARN that `aws cloudformation create-change-set` prints.")
+    call = StackCall(EXECUTE, where.region, where.account, change_set_name=arn)
+    return load_calls([call], reader, types, is_at_the_gate=False)
 
-    found: dict[Arn, Stacks] = {}
+
+def load_calls(
+    calls: Sequence[StackCall | Deploy],
+    reader: AwsFactory,
+    types: Mapping[str, Declared],
+    *,
+    is_at_the_gate: bool = True,
+) -> Change:
+    """In their order. At the gate, an address starts with its stack, and nested templates come from S3."""
     links = Links()
+    stacks_in = cache(lambda account, region: Stacks(reader(account, region), region, links))
+    found: dict[Arn, Stacks] = {}
 
-    def results() -> _Results:
-        stacks = Stacks(reader(where.account, where.region), where.region, links)
+    def results(call: StackCall | Deploy) -> _Results:
+        stacks = stacks_in(call.account, call.region)
         found[stacks.near] = stacks
-        yield from Comparison(Family(stacks, types, Budget.of_stack(arn)), *stacks.change_set(arn)).results()
+        family = Family(stacks, types, Budget.of_stack(call.stack or "of the change set"), is_at_the_gate)
+        if isinstance(call, Deploy):
+            deployed = stacks.stack(call.stack)
+            proposal = family.proposal(call.template, deployed, deployed.given | call.parameters)
+            if proposal.template == deployed.template and not call.is_forced:
+                # The CDK skips it, even if an output that it reads with Fn::GetStackOutput has changed.
+                yield from Comparison(family, deployed, Proposal(Template()), f"{call.stack}/").as_deployed()
+                return
+        else:
+            deployed, proposal = call.sides(family)
+        yield from Comparison(family, deployed, proposal, f"{call.stack}/" * is_at_the_gate).results()
 
-    return _with_others(_change([_whole(None, results())]), found, types, links)
+    return _with_others(
+        _change(_whole(each.stack or None, results(each)) for each in calls), found, types, links
+    )
 
 
 def _with_others(

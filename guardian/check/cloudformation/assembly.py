@@ -1,6 +1,7 @@
 """The stacks in a cdk.out folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,11 @@ class Deploy(NamedTuple):
     region: str = ""
     """Each is empty for a stack that goes wherever the credentials lead."""
     parameters: dict[str, str] = {}
+    path: str = ""
+    """What the CDK's command line calls it, such as `Prod/Shop`."""
+    needs: tuple[str, ...] = ()
+    """The paths of the stacks that it depends on."""
+    is_forced: bool = False
 
 
 class _Properties(Struct, frozen=True, rename="camel"):
@@ -30,8 +36,9 @@ class _Properties(Struct, frozen=True, rename="camel"):
     parameters: dict[str, str] = {}
 
 
-class _Artifact(Struct, frozen=True):
+class _Artifact(Struct, frozen=True, rename="camel"):
     type: str
+    display_name: str = ""
     environment: str = ""
     dependencies: tuple[str, ...] = ()
     properties: _Properties = _Properties()
@@ -49,6 +56,24 @@ def chosen(folder: Path, only: str | None) -> list[Deploy]:
     if only and only not in names:
         raise GuardianError(f"{folder} has no stack {only}. Did you mean {nearest(only, names)}?")
     return [each for each in deploys if only in (None, each.stack)]
+
+
+def matching(
+    deploys: Sequence[Deploy], patterns: Sequence[str], *, is_destroy: bool, is_exclusive: bool
+) -> list[Deploy]:
+    """As the CDK selects, and in its order. A deploy adds what they need, and a destroy what needs them."""
+    named = {
+        each.path
+        for each in deploys
+        for it in patterns
+        if fnmatchcase(each.path, it) and ("**" in it or it.count("/") == each.path.count("/"))
+    }
+    for each in () if is_exclusive else deploys if is_destroy else reversed(deploys):
+        if is_destroy and not named.isdisjoint(each.needs):
+            named.add(each.path)
+        elif not is_destroy and each.path in named:
+            named.update(each.needs)
+    return [each for each in (reversed(deploys) if is_destroy else deploys) if each.path in named]
 
 
 def _deploys(folder: Path, seen: set[Path]) -> Iterator[Deploy]:
@@ -70,6 +95,7 @@ def _deploys(folder: Path, seen: set[Path]) -> Iterator[Deploy]:
         raise GuardianError(f"{path} is damaged. Run `cdk synth` again.") from None
     if manifest.missing:
         raise GuardianError(f"{folder} holds dummy values for lookups. Run `cdk synth` with credentials.")
+    shown = {name: each.display_name or name for name, each in manifest.artifacts.items()}
     for name in filter(manifest.artifacts.__contains__, order):
         artifact = manifest.artifacts[name]
         given = artifact.properties
@@ -81,9 +107,9 @@ def _deploys(folder: Path, seen: set[Path]) -> Iterator[Deploy]:
         elif artifact.type == "aws:cloudformation:stack":
             account, _, region = artifact.environment.removeprefix("aws://").partition("/")
             account, region = ("" if each.startswith("unknown-") else each for each in (account, region))
-            yield Deploy(
-                given.stack_name or name, folder / given.template_file, account, region, given.parameters
-            )
+            stack, template = given.stack_name or name, folder / given.template_file
+            needs = tuple(shown.get(each, each) for each in artifact.dependencies)
+            yield Deploy(stack, template, account, region, given.parameters, shown[name], needs)
 
 
 def nested_template(folder: Path, url: str) -> Path | None:

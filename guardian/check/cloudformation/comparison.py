@@ -38,15 +38,26 @@ class Family:
     stacks: Stacks
     types: Mapping[str, Declared]
     budget: Budget
+    reads_uploads: bool = False
+    """Nested templates are read from S3, unless they are beside their parent on disk."""
     nested: int = 0
 
     def proposal(self, path: Path, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
-        name, text = files.name_of(path), _text_of(path)
+        return replace(
+            self.parsed(files.name_of(path), _text_of(path), deployed, parameters), folder=path.parent
+        )
+
+    def uploaded(self, url: str, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
+        return self.parsed(
+            f"The template of {deployed.name}", self.stacks.uploaded(url), deployed, parameters
+        )
+
+    def parsed(self, name: str, text: str, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
         self.budget.spend(characters=len(text))
         document = template.parse(text, name)
         packaging.package(document, deployed.template)
         document = transforms.expanded(document, parameters, self.stacks.near.region, self.budget)
-        return Proposal(template.typed(self.budget.counted(document), name), parameters, path.parent)
+        return Proposal(template.typed(self.budget.counted(document), name), parameters)
 
     def adopt(self, address: str) -> None:
         self.nested += 1
@@ -248,6 +259,9 @@ class Comparison:
         }
         if folder and (path := assembly.nested_template(folder, url)):
             return deployed, self._family.proposal(path, deployed, given)
+        # An update reads the URL again, and another template may be there by now.
+        if self._family.reads_uploads and not folder and (changes is None or name in changes):
+            return deployed, self._family.uploaded(url, deployed, given)
         if old and old.properties.get("TemplateURL") == url:
             return deployed, Proposal(deployed.template, given)
         return None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from guardian.aws import BotoAws
-from guardian.check.cloudformation import template
+from guardian.check.cloudformation import template, uploads
 from guardian.check.cloudformation.functions import Doubts
 from guardian.check.cloudformation.links import Links, Output
 from guardian.check.cloudformation.template import Template
@@ -71,11 +71,18 @@ class Stacks:
         self._outputs: dict[tuple[str, str], dict[str, str]] = {}
 
     @surprises_as_unknown("read stack")
-    def stack(self, name: str) -> Deployed:
+    def described(self, name: str) -> dict[str, Any] | None:
+        """None for one that has no resources to lose."""
         reply = unless_missing(
             lambda: self._call("DescribeStacks", StackName=name), "ValidationError", "not exist"
         )
-        if reply is None or (found := reply["Stacks"][0])["StackStatus"] in _NEVER_MADE:
+        return (
+            None if reply is None or reply["Stacks"][0]["StackStatus"] in _NEVER_MADE else reply["Stacks"][0]
+        )
+
+    @surprises_as_unknown("read stack")
+    def stack(self, name: str) -> Deployed:
+        if (found := self.described(name)) is None:
             return Deployed(name)
         self.links.read.add(found["StackId"])
         listed = self._all("ListStackResources", "StackResourceSummaries", StackName=name)
@@ -103,14 +110,17 @@ class Stacks:
         listed.sort(key=lambda each: str(each.get("LastUpdatedTime") or each["CreationTime"]), reverse=True)
         return [each["StackName"] for each in listed]
 
+    def described_change_set(self, name: str, stack: str = "") -> dict[str, Any]:
+        """`stack` is needed unless the name is an ARN."""
+        # IncludePropertyValues is left off, as it can drop whole resources from the reply.
+        which = {"ChangeSetName": name} | ({"StackName": stack} if stack else {})
+        if first := unless_missing(lambda: self._call("DescribeChangeSet", **which), "ChangeSetNotFound"):
+            return first
+        raise GuardianError(f"There is no change set {name}. Executing one deletes its stack's others.")
+
     @surprises_as_unknown("read change set")
     def change_set(self, arn: str) -> tuple[Deployed, Proposal]:
-        # IncludePropertyValues is left off, as it can drop whole resources from the reply.
-        first = unless_missing(
-            lambda: self._call("DescribeChangeSet", ChangeSetName=arn), "ChangeSetNotFound"
-        )
-        if first is None:
-            raise GuardianError(f"There is no change set {arn}. Executing one deletes its stack's others.")
+        first = self.described_change_set(arn)
         reason = first.get("StatusReason", "")
         is_empty = "didn't contain changes" in reason or "No updates are to be performed" in reason
         if first["Status"] != "CREATE_COMPLETE" and not is_empty:
@@ -156,6 +166,9 @@ class Stacks:
             lambda: self._aws.call("ssm", self._region, "GetParameter", Name=name), "ParameterNotFound"
         )
         return reply["Parameter"]["Value"] if reply else None
+
+    def uploaded(self, url: str) -> str:
+        return uploads.text_at(url, self._aws, self._region)
 
     def _template(self, **which: str) -> Template:
         body = self._call("GetTemplate", TemplateStage="Processed", **which)["TemplateBody"]

@@ -15,7 +15,7 @@ class Unexpanded(Exception):
 
     def not_checked(self, stack: str | None, *, is_deployed: bool = True) -> NotChecked:
         """A stack that does not exist yet can lose nothing, whatever its template turns into."""
-        reason = f"The template {self}. Check a change set instead, with --change-set."
+        reason = f"The template {self}. Use a change set, which `run` and `check --change-set` can judge."
         return NotChecked(address=stack, why="no-verdict" if is_deployed else "unresolved", reason=reason)
 
 

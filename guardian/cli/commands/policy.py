@@ -7,7 +7,7 @@ import typer
 
 from guardian import services, settings
 from guardian.aws.read_role import checked_read_role
-from guardian.check.cloudformation import deployed
+from guardian.check.cloudformation import deployed, uploads
 from guardian.cli.output import print_json
 from guardian.engine.regions import LIST_REGIONS
 from guardian.services import evidence, stores
@@ -35,6 +35,7 @@ def _statements(configured: Settings, read_role: str | None) -> Iterator[dict[st
         yield _allow("Regions", [LIST_REGIONS])
     yield _allow("AccountOfCall", ["sts:GetAccessKeyInfo"])
     yield _allow("Stacks", deployed.ACTIONS)
+    yield _allow("Templates", uploads.ACTIONS, uploads.RESOURCES)
     yield _allow("Parameters", ["ssm:GetParameter"])
     if read_role is not None:
         yield _allow("ReadRole", ["sts:AssumeRole"], [checked_read_role(read_role).replace("{account}", "*")])

@@ -24,7 +24,7 @@ from guardian.settings import load
 
 def run(
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="-- COMMAND", help="Terraform, the AWS CLI, or any script.")
+        list[str] | None, typer.Argument(metavar="-- COMMAND", help="Terraform, the CDK, SAM, or any script.")
     ] = None,
     wait: Annotated[
         str, typer.Option(metavar="DURATION", help="How long to hold a call for its users, or for a read.")
@@ -59,14 +59,14 @@ def run(
     ] = None,
     plan: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The plan that the command applies, where it does not name one."),
+        typer.Option(metavar="FILE", help="The plan or cdk.out that a wrapper, such as make, applies."),
     ] = None,
     fail_on: Annotated[
         FailOn | None,
         typer.Option(
             case_sensitive=False,
             show_default="critical",
-            help="Do not start if the plan has a finding this severe.",
+            help="Stop a plan or a stack's change that has a finding this severe.",
         ),
     ] = None,
     report: Annotated[
@@ -74,10 +74,7 @@ def run(
         typer.Option(metavar="FILE", help="Write what was held, refused and found, as .json or .md."),
     ] = None,
 ) -> None:
-    """Run a command, stop its unsafe calls before they leave, and fail if one of its updates rolls back.
-
-    It cannot see what CloudFormation does inside AWS.
-    """
+    """Run a command, stop its unsafe calls before they leave, and fail if one of its updates rolls back."""
     if dry_run:
         raise GuardianError(
             "run has no --dry-run, and nothing was started. To change nothing, use `guardian check`. "

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Self
@@ -10,14 +10,17 @@ from typing import Self
 from msgspec.structs import replace
 
 from guardian.check.change import Change
+from guardian.check.cloudformation.calls import OPERATIONS
 from guardian.check.outlook import Outlook
+from guardian.check.result import Result
 from guardian.check.run import check
-from guardian.gate.child.terraform import Apply
+from guardian.gate.child.terraform import apply_in
 from guardian.gate.judge import NO_REPLY, NOT_SENT, CallVerdict, Refusal, SignedCall
 from guardian.gate.judging.account_state import AccountState
 from guardian.gate.judging.accounts import Accounts
 from guardian.gate.judging.assessment import Assessment, assess
-from guardian.gate.judging.decisions import Decider
+from guardian.gate.judging.cloudformation import StackJudge
+from guardian.gate.judging.decisions import RETRY_SECONDS, Decider
 from guardian.gate.judging.exceptions import Exceptions
 from guardian.gate.judging.in_flight import InFlight
 from guardian.gate.judging.once import Once
@@ -29,13 +32,13 @@ from guardian.gate.judging.stack import InstalledStacks
 from guardian.gate.judging.step import PendingCall
 from guardian.gate.options import Options
 from guardian.gate.proxy.interceptor import fault_of
-from guardian.model.errors import AwsError, Unreadable
+from guardian.model.errors import AwsError, GuardianError, Unreadable
 from guardian.model.reading import surprises_as_unknown
 from guardian.services.registry import Services
 from guardian.settings import Settings
 
 _Verdicts = dict[str, Refusal | None]
-_RETRY_SECONDS = 2
+_STACK_CALLS = {("cloudformation", operation) for operation in OPERATIONS}
 
 
 class GateController:
@@ -44,8 +47,9 @@ class GateController:
         services: Services,
         settings: Settings,
         options: Options,
-        apply: Apply | None,
+        command: Sequence[str],
         environ: Mapping[str, str],
+        show: Callable[[Result], None],
     ) -> None:
         self._services = services
         self._regional = {service.source for service in services if not service.is_global}
@@ -53,9 +57,13 @@ class GateController:
         self._options = options
         self.exceptions = Exceptions(services.catalog, settings.allow, options.allow)
         self.accounts = Accounts(settings.home_region, options.read_role)
-        self._apply, self._environ = apply, environ
+        self._apply, self._environ = apply_in(command, environ), environ
         self._stacks = InstalledStacks(self.accounts, services, settings)
         self.decider = Decider(options, self.exceptions, self._stacks)
+        allowances = self.exceptions.allowances
+        self.stack_judge = StackJudge(
+            command, options, services.types, self.accounts, allowances, self.decider, self._check, show
+        )
         self._in_flight = InFlight()
         self._account_by_key: Once[str] = Once()
         self._state_by_account: Once[AccountState] = Once()
@@ -79,7 +87,11 @@ class GateController:
             await asyncio.to_thread(state.close)
 
     def make_plan(self) -> CheckedPlan | None:
-        self.decider.plan = checked_plan(self._apply, self._options, self._environ, self._check)
+        def with_outlook(change: Change) -> CheckedPlan:
+            return CheckedPlan(Outlook(change, self._services), self._check(change), self._services.catalog)
+
+        if not self.stack_judge.is_expected:
+            self.decider.plan = checked_plan(self._apply, self._options, self._environ, with_outlook)
         return self.decider.plan
 
     async def drop_held_calls(self) -> None:
@@ -100,11 +112,13 @@ class GateController:
         return [*lost, *(why for state in self.states for why in state.live.unsought())]
 
     def wants(self, service: str, operation: str) -> bool:
-        return (service, operation) in self._services.wanted or (service, operation) in self._unlinks
+        call = service, operation
+        return call in self._services.wanted or call in self._unlinks or call in _STACK_CALLS
 
     def note_region(self, service: str, region: str) -> None:
         if service in self._regional:
             self._regions.add(region)
+        self.stack_judge.has_seen_a_call |= service == "cloudformation"
 
     def note_account(self, access_key_id: str, account: str) -> None:
         self.accounts.note(access_key_id, account)
@@ -112,15 +126,17 @@ class GateController:
     async def before(self, call: SignedCall) -> CallVerdict:
         if call.request.get("dryRun") is True:
             return None
-        if not (self._is_dangerous(call) or (call.service, call.name) in self._unlinks):
-            await self._prepare(call)
-            return None
         try:
-            return await self._judge(await self._step_when_readable(call))
-        except Unreadable as error:
+            if self._is_dangerous(call) or (call.service, call.name) in self._unlinks:
+                return await self._judge(await self._step_when_readable(call))
+            if (call.service, call.name) in _STACK_CALLS and (refusal := await self.stack_judge.before(call)):
+                return refusal
+        except GuardianError as error:
             return self.decider.on_unchecked(call.name, str(error))
         except Exception as error:
             return self.decider.on_unchecked(call.name, f"the gate failed with {fault_of(error)}")
+        await self._prepare(call)
+        return None
 
     async def after(self, call: SignedCall) -> None:
         if (step := self._in_flight.get(call.id)) is None:
@@ -135,8 +151,8 @@ class GateController:
         service = self._services.handling(call.service, call.name)
         return service is not None and call.name in service.dangerous
 
-    def _check(self, change: Change) -> CheckedPlan:
-        result = check(
+    def _check(self, change: Change) -> Result:
+        return check(
             change,
             self._services,
             reader=self.accounts.reader,
@@ -144,7 +160,6 @@ class GateController:
             is_everywhere=self._settings.is_everywhere,
             allowances=self.exceptions.allowances,
         )
-        return CheckedPlan(Outlook(change, self._services), result, self._services.catalog)
 
     def _wake_batches(self, keys: set[str] | None) -> None:
         for pending, _ in self._batches.values():
@@ -183,7 +198,7 @@ class GateController:
                 since = self._failing_since.setdefault(f"{call.name} {call.request}", time.monotonic())
                 if self._options.fail_open or (left := since + self.decider.wait - time.monotonic()) <= 0:
                     raise
-                await asyncio.sleep(min(left, _RETRY_SECONDS))
+                await asyncio.sleep(min(left, RETRY_SECONDS))
 
     async def _step(self, call: SignedCall) -> PendingCall:
         state = await self._state(call)

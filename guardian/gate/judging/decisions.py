@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from guardian.check.result import CheckFinding
+from guardian.check.result import CheckFinding, Result
+from guardian.check.summary import verdict_line
 from guardian.gate.judge import Refusal, Resend
 from guardian.gate.judging import wording
 from guardian.gate.judging.assessment import Assessment
@@ -18,6 +19,8 @@ from guardian.gate.report import CallRecord, Decision
 from guardian.model.findings import Finding, Severity
 
 log = logging.getLogger("guardian.gate")
+
+RETRY_SECONDS = 2
 
 
 class _Excuse(NamedTuple):
@@ -76,6 +79,25 @@ class Decider:
         decision, reason = self._unchecked([why])
         self.records.append(CallRecord(call=operation, resource=None, decision=decision, reason=reason))
         return self._announce(operation, self.records[-1])
+
+    def on_stack(self, operation: str, stack: str, checked: Result) -> Refusal | None:
+        """For a call that the check has judged. What it found has been printed."""
+        decision: Decision = "allowed" if any(each.allowed for each in checked.findings) else "passed"
+        decision, reason = "warned" if checked.harms else decision, verdict_line(checked)
+        if harms := self.stopping(checked):
+            decision, reason = self._refused, wording.refused_stack(harms)
+        elif not checked.has_verdict:
+            decision, reason = self._unchecked([each.reason for each in checked.unjudged])
+        users = tuple(dict.fromkeys(user for each in checked.harms for user in each.affected))
+        record = CallRecord(call=operation, resource=stack, decision=decision, reason=reason, affected=users)
+        self.records.append(record)
+        return self._announce(f"{operation} on stack {stack}", record)
+
+    def stopping(self, checked: Result) -> list[CheckFinding]:
+        """As with a plan, `--fail-on never` does not pass a critical call."""
+        asked = self._options.fail_on or Severity.CRITICAL
+        least = min(asked.rank, Severity.WARNING.rank) if self._options.strict else asked.rank
+        return [each for each in checked.findings if each.severity.rank >= least and not each.allowed]
 
     def record(
         self, step: PendingCall, decision: Decision, reason: str, held: float, users: Sequence[str] = ()

@@ -20,6 +20,10 @@ class Once(Generic[T]):
         # One client's hanging up must not cancel what the others wait for.
         return await asyncio.shield(self._tasks[key])
 
+    def forget(self, key: Hashable) -> None:
+        if self.is_done(key):
+            del self._tasks[key]
+
     def is_done(self, key: Hashable) -> bool:
         task = self._tasks.get(key)
         return task is not None and task.done() and not task.cancelled() and task.exception() is None

@@ -25,7 +25,7 @@ def checked_plan(
         if apply:
             return check(_own_plan(apply, environ))
         if options.needs_plan:
-            raise GuardianError("--fail-on needs a plan. Wrap `terraform apply`, or give --plan FILE.")
+            raise GuardianError("--fail-on needs a plan. Wrap the deploy itself, or give --plan FILE.")
     except Exception as error:
         if options.plan or options.needs_plan:
             raise

@@ -109,7 +109,7 @@ def doubt(reasons: Sequence[str]) -> str:
 
 
 def unreadable(reasons: Sequence[str]) -> str:
-    denials = (re.match(r"([\w-]+:\w+): \w*(Denied|Unauthorized|Authorization)", each) for each in reasons)
+    denials = (re.search(r"([\w-]+:\w+): \w*(Denied|Unauthorized|Authorization)", each) for each in reasons)
     actions = ", ".join(sorted({each[1] for each in denials if each}))
     grant = f" Grant the gate {actions}: `guardian policy` prints all that it needs." if actions else ""
     return f"{doubt(reasons)}.{grant} To pass what cannot be checked, use guardian run --fail-open"
@@ -120,6 +120,15 @@ def foretold(finding: CheckFinding) -> str:
     # An [[allow]] table would not survive being put on one line.
     advice = _on_one_line(finding.fix.partition(PASTE)[0].rstrip())
     return f"the check of the plan calls it critical. {finding.title}. {advice} {allow}"
+
+
+def refused_stack(harms: Sequence[CheckFinding]) -> str:
+    named, more = harms[:MOST_NAMED], len(harms) - MOST_NAMED
+    said = " ".join(f"{each.title} ({each.severity}, {each.rule})." for each in named)
+    allow = " ".join(dict.fromkeys(f"--allow {shlex.quote(each.address or each.resource)}" for each in named))
+    advice = _on_one_line(harms[0].fix.partition(PASTE)[0].rstrip())
+    rest = f" There are {more} more." * (more > 0)
+    return f"{said}{rest} {advice} If the harm is intended, use guardian run {allow}"
 
 
 def _remedy(step: PendingCall, found: Assessment, plan: CheckedPlan | None) -> str:
