@@ -53,7 +53,7 @@ simulate: $(VENV)
 bench: $(VENV) $(MINISTACK)
 	$(BIN)/python -m bench
 
-lab: $(VENV) $(MINISTACK)
+lab: $(VENV) $(CDK) $(MINISTACK)
 	lab/install.sh
 	$(BIN)/python -m lab
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from guardian.aws import BotoAws
@@ -61,6 +62,16 @@ class Account:
         self._moto.reset()
         self.shim.reset()
         self._stack_table = None
+
+    @contextmanager
+    def served_by(self, shim):
+        """Meanwhile, the proxy leads to another emulator."""
+        self._front.lead_to(shim)
+        try:
+            yield
+        finally:
+            self._front.lead_to(self.shim)
+            shim.stop()
 
     def install_stack(self):
         """What the gate finds of an installed stack. The watch then knows what the gate writes to it."""
