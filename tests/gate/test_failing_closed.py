@@ -41,7 +41,7 @@ def test_a_call_passes_once_a_throttled_read_works(run, shimmed):
 
 
 def test_a_call_passes_once_its_account_can_be_read(run, shimmed, monkeypatch):
-    monkeypatch.setattr(controller, "_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(controller, "RETRY_SECONDS", 0.01)
     add_endpoint(shimmed)
     shimmed.deny("sts:GetCallerIdentity", times=2)
     assert run(lambda script: script.sagemaker.delete_model(ModelName="v2")).status == 0
