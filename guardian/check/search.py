@@ -91,7 +91,7 @@ class Search:
         """A value that will be recomputed is `Unknown` here, and so holds nothing."""
         for attribute, value in values.items() if self._found_in(values) else ():
             for target, setting, found in self._named(user, attribute, value):
-                if setting.manner is Manner.VARIABLE or not self._is_echo(user, setting, found):
+                if setting.manner is Manner.VARIABLE or not self._is_echo(user, setting, found, target):
                     is_declared = self._is_declared(user, end, target)
                     yield Mention(target, user, attribute, setting.manner, is_declared=is_declared)
 
@@ -141,7 +141,7 @@ class Search:
         wholes = (container(each) for each in named if (container := catalog.kind(each).container))
         return catalog.key(arn) in map(catalog.key, (*named, *wholes))
 
-    def _is_echo(self, user: Predicted, setting: Setting, found: str) -> bool:
+    def _is_echo(self, user: Predicted, setting: Setting, found: str, target: Departure) -> bool:
         """A route table's `route` repeats its `aws_route`s. But a plan leaves out `dynamic` blocks too,
         so a block is an echo only if something that is attached to the user gives the identifier up."""
         code, attribute = user.resource.expressions, setting.path[0]
@@ -150,7 +150,7 @@ class Search:
         value = (user.resource.after or user.before.values)[attribute]
         is_block = isinstance(value, list) and isinstance(value[0], dict)
         # A bucket's public access block has `skip_destroy` only so that it goes with its bucket.
-        is_left = user.before.values.get("skip_destroy") and user.before.values.get("id") == found
+        is_left = user.resource.leaves and user.before.values.get("id") == found
         if is_left or (code and attribute not in code and not is_block):
             return True
         if attribute in code and setting.text in code[attribute].literals:
@@ -159,6 +159,8 @@ class Search:
             own not in names(user, user.before) or is_named_for(type, (argument,), user.resource.type)
             for own in (user.before.id, user.before.arn)
             for type, argument in self._given_up.get((found, own), ())
+            # A VPC shows its default security group, but is not what gave that group its `vpc_id`.
+            if is_block or type != target.old.resource.type
         )
 
     def _runners(self, revision: Predicted, end: Snapshot) -> list[Predicted]:

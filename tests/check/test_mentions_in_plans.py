@@ -206,3 +206,28 @@ def test_a_profile_needs_its_role_only_while_something_has_the_profile(check, in
     plan = Plan().delete("aws_iam_role.app", role("app")).keep("aws_iam_instance_profile.web", profile)
     plan.keep("aws_instance.web", instance)
     assert [each["affected"] for each in check(plan)["findings"]] == affected
+
+
+@pytest.mark.parametrize(("code", "verdict"), [(None, []), (["terraform.workspace"], ["warning"])])
+def test_an_argument_that_is_null_only_echoes(severities, code, verdict):
+    subnet = "subnet-0a1b2c3d"
+    plan = Plan().delete("aws_subnet.a", {"id": subnet})
+    written = {"default_network_acl_id": HIDDEN, "subnet_ids": code}
+    plan.keep("aws_default_network_acl.a", {"subnet_ids": [subnet]}, written=written)
+    assert severities(plan) == verdict
+
+
+@pytest.mark.parametrize(("action", "verdict"), [(Plan.delete, []), (Plan.keep, ["warning"])])
+def test_a_setting_that_is_left_to_go_with_its_bucket_is_no_user(severities, action, verdict):
+    plan = Plan().delete("aws_s3_bucket.a", BUCKET)
+    action(
+        plan, "aws_s3_bucket_public_access_block.a", {"id": "jobs", "bucket": "jobs", "skip_destroy": True}
+    )
+    assert severities(plan) == verdict
+
+
+def test_a_target_that_shows_its_user_does_not_make_the_user_an_echo(severities):
+    vpc, group = "vpc-0a1b2c3d", "sg-0a1b2c3d"
+    plan = Plan().delete("aws_vpc.a", {"id": vpc, "default_security_group_id": group})
+    plan.keep("aws_default_security_group.a", {"id": group, "vpc_id": vpc}, written={"vpc_id": HIDDEN})
+    assert severities(plan) == ["warning"]

@@ -11,6 +11,8 @@ from guardian.services.declare.quirks import Expression
 
 _KEY = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]')
 _NOT_RESOURCES = ("count", "path", "self", "terraform")
+_UNSET = {"constant_value": None}
+"""`subnet_ids = null` leaves the attribute to the provider, as leaving it out does."""
 _MOST_INPUTS = 1000
 """An expression of more counts as hidden, so that a large variable is not copied to each of its users."""
 
@@ -72,6 +74,7 @@ class Code:
         return {
             name: _HIDDEN if each == {} else self._follow(each, scope, found.address)
             for name, each in found.expressions.items()
+            if each != _UNSET
         }
 
     def _expressions(self, block: str) -> dict[str, Expression]:
