@@ -49,6 +49,7 @@ ROWS: dict[str, Callable[[], Iterable[Figure]]] = {
     "crowding": crowding.figures,
     "check": check.beside_checkov,
     "check-growth": check.growth,
+    "check-plans": check.many_plans,
     "gate": gate_figures,
     "organization": organization.figures,
     "bill": bill.figures,

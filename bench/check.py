@@ -1,4 +1,4 @@
-"""An offline check beside Checkov on one small plan, and how its time grows with the plan."""
+"""An offline check beside Checkov on one small plan, and how its time grows with the plans."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from testkit.plans import sample
 
 CHECKOV_VERSION = "3.3.30"
 _SAMPLE = sample("old-role-stripped-first")
-_FASTER, _MOST_GROWTH = 10, 11
+_FASTER, _MOST_GROWTH, _FASTER_TOGETHER = 10, 11, 5
 
 
 def beside_checkov(runs: int = 5) -> Iterator[Figure]:
@@ -52,7 +52,24 @@ def growth(resources: int = 5000, runs: int = 3) -> Iterator[Figure]:
     )
 
 
-def _repeated(count: int, home: Path) -> Path:
+def many_plans(plans: int = 50) -> Iterator[Figure]:
+    """One call saves each plan a start of Python, so it gains least on large plans."""
+    for resources in (5, 250):
+        with tempfile.TemporaryDirectory() as home:
+            each = resources // 5
+            paths = [_repeated(each, Path(home), f"unit{n}-") for n in range(plans)]
+            apart = sum(_checked(path, findings=each) for path in paths)
+            together = _checked(Path(home), findings=plans * each)
+        yield Figure(
+            f"{plans} plans of {resources} resources in one call, with {plans * each:,} findings",
+            f"{together:.2f} s, **{apart / together:.1f}x faster**",
+            f"{apart:.1f} s for {plans} calls",
+            f"{_FASTER_TOGETHER}x faster",
+            is_met=apart >= _FASTER_TOGETHER * together,
+        )
+
+
+def _repeated(count: int, home: Path, stem: str = "app") -> Path:
     """The sample's five resources in each instance of a counted module, each under names of its own."""
     plan = json.loads(_SAMPLE.read_text())
     for holder, listed in (
@@ -64,11 +81,11 @@ def _repeated(count: int, home: Path) -> Path:
         holder[listed] = [
             each | {"address": f"module.app[{n}].{each['address']}"}
             for n in range(count)
-            for each in json.loads(re.sub('(?<=["/:])orders', f"app{n}", text))
+            for each in json.loads(re.sub('(?<=["/:])orders', f"{stem}{n}", text))
         ]
     code = plan["configuration"]
     code["root_module"] = {"module_calls": {"app": {"module": code["root_module"]}}}
-    path = home / f"{count}.json"
+    path = home / f"{stem}{count}.json"
     path.write_text(json.dumps(plan))
     return path
 

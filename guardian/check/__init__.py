@@ -16,5 +16,6 @@ Each stage is a function of those before it, and gives frozen values. `steps.ste
               └─ gaps, permissions ──────────────────────────────────────────────┴─► NotChecked
 
 Each branch is a judge. A judge takes `Steps`, and yields findings and what it could not check. `run.check`
-lists them. `conflicts` comes last, since a `name-conflict` stands in for the findings that it causes.
+lists them. `conflicts` and `turns` come last, since each stands in for the findings that it explains.
+`authors` then gives each its plan and its line.
 """

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import asdict, replace
 
+from guardian.check.addresses import bare, containers
 from guardian.check.result import CheckFinding
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import GuardianError
@@ -27,23 +28,23 @@ class Allowances:
         self._expired = [entry for entry in entries if (entry.until or today) < today]
         self._matched: set[Allow] = set()
 
-    def reason(self, arn: str, rule: Rule | None = None, address: str | None = None) -> str | None:
+    def reason(self, arn: str, rule: Rule | None = None, *addresses: str | None) -> str | None:
         """Why this harm is allowed, if it is. Without a `rule`, only an entry for every rule counts."""
-        covering = [entry for entry in self._current if _covers(entry, arn, rule, address)]
+        covering = [entry for entry in self._current if _covers(entry, arn, rule, *addresses)]
         self._matched.update(covering)
         return covering[0].reason if covering else None
 
     def applied(self, given: Finding) -> CheckFinding:
         """What is allowed is still shown, as `info`, with its reason."""
         finding = CheckFinding(**asdict(given))
-        reason = self.reason(finding.resource, finding.rule, finding.address)
+        reason = self.reason(finding.resource, finding.rule, finding.address, finding.construct)
         return replace(finding, severity=Severity.INFO, allowed=reason) if reason else finding
 
     def lapsed(self, findings: Iterable[CheckFinding]) -> Iterator[str]:
         """A sentence for each entry that would have covered a harm, but for its date."""
         harms = [finding for finding in findings if finding.severity is not Severity.INFO]
         for entry in self._expired:
-            if any(_covers(entry, harm.resource, harm.rule, harm.address) for harm in harms):
+            if any(_covers(entry, harm.resource, harm.rule, harm.address, harm.construct) for harm in harms):
                 yield f"The [[allow]] for {entry.resource} ended on {entry.until}."
 
     def unmatched(self) -> Iterator[str]:
@@ -70,15 +71,18 @@ def _quoted(text: str) -> str:
     return f'"{"".join(escaped)}"'
 
 
-def _covers(entry: Allow, arn: str, rule: Rule | None, address: str | None) -> bool:
+def _covers(entry: Allow, arn: str, rule: Rule | None, *given: str | None) -> bool:
+    addresses = [bare(each).lower() for each in given if each]
     # The brackets of `aws_iam_role.worker[0]` must stay brackets.
     pattern = entry.resource.lower().replace("[", "[[]")
-    is_named = any(fnmatchcase(name.lower(), pattern) for name in _names(arn, address))
-    return is_named and entry.rule in (None, rule)
+    is_named = any(fnmatchcase(name.lower(), pattern) for name in (*_names(bare(arn)), *addresses))
+    # A module is named in full, so that `*.orders` does not come to cover all of module.orders.
+    is_inside = any(entry.resource.lower() in containers(each) for each in addresses)
+    return (is_named or is_inside) and entry.rule in (None, rule)
 
 
-def _names(arn: str, address: str | None) -> Iterator[str]:
-    yield from filter(None, (arn, address))
+def _names(arn: str) -> Iterator[str]:
+    yield arn
     if is_arn(arn):
         parts = Arn.parse(arn)
         yield parts.resource

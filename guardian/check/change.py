@@ -3,9 +3,10 @@
 Its values can hold secrets in clear. They are left out of every `repr`, and only declared paths are read.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -36,6 +37,12 @@ class Unknown:
     attribute: str = "id"
 
 
+class Location(NamedTuple):
+    file: Path | None = None
+    line: int | None = None
+    construct: str | None = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class ChangedResource:
     address: str
@@ -59,6 +66,12 @@ class ChangedResource:
     """The arguments that force a REPLACE, where the tool says."""
     leaves: Literal["itself", "snapshot"] | None = None
     """What a `removed` block, a DeletionPolicy or an UpdateReplacePolicy leaves of it."""
+    provider_version: tuple[int, ...] | None = None
+    """Of Terraform's AWS provider, where it is known."""
+    foreign_call: str | None = None
+    """The call of someone else's module that it is in. Its `lifecycle` cannot be set from there."""
+    locate: Callable[[], Location] = field(default=Location, repr=False)
+    """It reads the source, so it is asked only for a finding."""
 
     @property
     def is_removed(self) -> bool:
@@ -74,6 +87,7 @@ class NotChecked(Struct, frozen=True, kw_only=True):
     why: Why
     reason: str
     """`why`, as a sentence."""
+    plan: str | None = None
 
 
 class NoEvidence(NotChecked, frozen=True, kw_only=True):
@@ -101,8 +115,6 @@ class Change:
     lost_outputs: tuple[LostOutput, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
     """What the reader could not resolve."""
-    provider_version: tuple[int, ...] | None = None
-    """Of Terraform's AWS provider, where it is known."""
 
 
 def texts(value: Any) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+from guardian.check.addresses import bare, plan_of
 from guardian.check.advice import addresses
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, texts
@@ -193,7 +194,8 @@ def _cause(conflict: Conflict) -> object:
     old, new = conflict.old.resource, conflict.new.resource
     if conflict.clash is not Clash.RACE:
         return old.block, new.block
-    return tuple(each.block.startswith("module.") and each.block.split(".")[1] for each in (old, new))
+    calls = ((plan_of(each.block), bare(each.block).split(".")) for each in (old, new))
+    return tuple((plan, steps[0] == "module" and steps[1]) for plan, steps in calls)
 
 
 def _severity(conflict: Conflict, caused: list[CheckFinding], used: set[str], steps: Steps) -> Severity:

@@ -46,13 +46,12 @@ class Effect(NamedTuple):
         return self.resource.near.account
 
 
-def effects(inventory: Inventory, provider_version: tuple[int, ...] | None) -> Iterator[Effect]:
+def effects(inventory: Inventory) -> Iterator[Effect]:
     for each in inventory.transitions:
         yield from _effects(inventory, each)
-    plan = _Plan(inventory, provider_version)
     for each in inventory.transitions:
         if (quirks := each.declared.type.quirks) and each.after.arns:
-            for says, advice in quirks(_planned(each), plan):
+            for says, advice in quirks(_planned(each), _Plan(inventory, each.resource.provider_version)):
                 yield Effect(Step.CREATE_OR_UPDATE, each, each.after.arns[0], says, advice)
 
 

@@ -1,6 +1,8 @@
-"""The bytes and the text of what a user hands to the check."""
+"""The files and folders that a user hands to the check."""
 
+import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import webencodings
@@ -27,3 +29,20 @@ def read_bytes(path: Path, at_most: int = -1) -> bytes:
 def as_text(raw: bytes) -> str:
     """PowerShell's `>` writes UTF-16. A byte of another code page can be in a description, but in no ARN."""
     return str(webencodings.decode(raw, "utf-8", errors="replace")[0])
+
+
+def folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each with the names of its files. Hidden ones hold copies, as .terraform and .terragrunt-cache do."""
+    for folder, inside, names in os.walk(top):
+        inside[:] = sorted(each for each in inside if each[0] != "." and each != "node_modules")
+        yield Path(folder), sorted(names)
+
+
+def repository_of(path: Path) -> Path:
+    return next((each for each in (path, *path.parents) if (each / ".git").exists()), Path.cwd())
+
+
+def shown(path: Path) -> str:
+    """From the root of its repository, as a pull request names it."""
+    root = repository_of(path := path.resolve())
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

@@ -1,9 +1,12 @@
 """The judge of what the change itself leaves open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from guardian.check import reads
+from guardian.check.addresses import plan_of
 from guardian.check.change import NotChecked
+from guardian.check.effects import Effect
+from guardian.check.predictions import Predicted
 from guardian.check.steps import Steps
 
 _OFFLINE = "Offline, so users and policies that the change does not show were not looked for."
@@ -25,8 +28,9 @@ def judge(steps: Steps, *, is_offline: bool) -> Iterator[NotChecked]:
         if it.resource.is_removed and not listed.isdisjoint(it.before.said):
             yield NotChecked(address=it.resource.address, why="unresolved", reason=_MAY_BE_LISTED)
     undeclared = [each.old for each in steps.departures if each.is_shared and not each.old.declared]
-    if is_offline and (undeclared or any(reads.targets(steps))):
-        yield NotChecked(address=None, why="offline", reason=_OFFLINE)
+    exposed: Iterable[Predicted | Effect] = (*undeclared, *reads.targets(steps)) if is_offline else ()
+    for plan in dict.fromkeys(plan_of(it.resource.address) for it in exposed):
+        yield NotChecked(address=None, why="offline", reason=_OFFLINE, plan=plan)
     for each in () if is_offline else undeclared:
         address, arn = each.resource.address, each.before.arn
         yield NotChecked(address=address, resource=arn, why="unknown-type", reason=_UNDECLARED)

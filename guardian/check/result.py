@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from guardian.check.change import NoEvidence, NotChecked
-from guardian.model.findings import Finding, Severity
+from guardian.model.findings import Finding, Severity, report
 
 
 class When(StrEnum):
@@ -19,6 +20,21 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
     when: When = When.ALWAYS
     allowed: str | None = None
     """The reason of the exception that made it `info`."""
+    plan: str | None = None
+    """Which of several plans has the address."""
+    file: str | None = None
+    line: int | None = None
+    construct: str | None = None
+    """Its path in a CDK app."""
+
+    @property
+    def subject(self) -> str:
+        """What its author calls the resource."""
+        return self.construct or self.address or self.resource
+
+    @property
+    def place(self) -> str | None:
+        return self.file and f"{self.file}:{self.line}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +62,8 @@ class Result:
     @property
     def has_verdict(self) -> bool:
         return not self.unjudged
+
+    def document(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        counts = {"resources": self.resources, "changes": self.changes}
+        return report(self.findings, **counts, not_checked=self.not_checked)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from guardian.check import (
+    authors,
     conflicts,
     evidence,
     gaps,
@@ -15,6 +16,7 @@ from guardian.check import (
     outside,
     permissions,
     reads,
+    turns,
 )
 from guardian.check.allow import Allowances
 from guardian.check.change import Action, Change, ChangedResource, NotChecked
@@ -51,12 +53,15 @@ def check(
         if accounts:
             mentioned += outside.judge(steps, _findings([*said, *mentioned]), accounts, regions)
         said += _with_evidence(steps, mentioned, reader)
-        told = conflicts.judge(steps, _findings(said), allowances)
-        findings = list(map(allowances.applied, told))
+        told = turns.judge(steps, list(conflicts.judge(steps, _findings(said), allowances)))
+        said = [*authors.told((*told, *(each for each in said if isinstance(each, NotChecked))), steps)]
+        findings = list(map(allowances.applied, _findings(said)))
     except RecursionError:
         # A reader's limit does not see into JSON that is written as text.
         raise GuardianError("A policy or a definition in this change is nested too deeply to read.") from None
-    findings.sort(key=lambda each: (-each.severity.rank, each.address, each.rule, each.resource))
+    findings.sort(
+        key=lambda each: (-each.severity.rank, each.plan or "", each.address, each.rule, each.resource)
+    )
     not_checked = dict.fromkeys(each for each in said if isinstance(each, NotChecked))
     changes = sum(each.action is not Action.KEEP for each in change.resources)
     return Result(findings, list(not_checked), len(change.resources), changes)

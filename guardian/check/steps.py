@@ -125,7 +125,7 @@ class Steps:
 def steps_of(change: Change, services: Services) -> Steps:
     resources = predicted(change.resources, services.types)
     inventory = inventory_of(resources, services.catalog)
-    done = list(effects(inventory, change.provider_version))
+    done = list(effects(inventory))
     removals: dict[str, list[Effect]] = {}
     for effect in done:
         if isinstance(effect.says, Gone) or (isinstance(effect.says, Cleared) and is_needed(effect.says)):

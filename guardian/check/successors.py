@@ -139,7 +139,7 @@ def _mentions(
         for each in going
     ]
     staying = (each for each in steps.resources if each.resource.before and each.resource.after)
-    users = {_unchanged(each): each for each in staying if each not in going and each not in made}
+    users = {unchanged(each): each for each in staying if each not in going and each not in made}
     found: dict[Predicted, list[Mention]] = {}
     for each in Search(sought, users, (), steps.catalog).mentions():
         is_part = each.user.resource.type.startswith(each.target.old.resource.type)
@@ -148,6 +148,6 @@ def _mentions(
     return found
 
 
-def _unchanged(each: Predicted) -> Predicted:
+def unchanged(each: Predicted) -> Predicted:
     resource = replace(each.resource, action=Action.KEEP, after=each.resource.before)
     return replace(each, resource=resource, after=each.before)

@@ -26,7 +26,7 @@ def verdict_line(result: Result) -> str:
     if not (result.harms or result.has_verdict):
         return f"No verdict: {causes}."
     allowed = sum(bool(each.allowed) for each in result.findings)
-    gaps = {each.address for each in result.not_checked}
+    gaps = {each.address and (each.plan, each.address) for each in result.not_checked}
     besides = f", besides {allowed:,} allowed" * bool(allowed)
     extent = "not all was checked" if None in gaps else f"{len(gaps):,} not checked in full"
     unchecked = f", but {extent} ({causes})" * bool(gaps)
@@ -37,5 +37,6 @@ def by_reason(not_checked: Iterable[NotChecked]) -> dict[str, list[str]]:
     """The addresses that each reason applies to."""
     grouped: dict[str, dict[str, None]] = {}
     for each in not_checked:
-        grouped.setdefault(each.reason, {}).update(dict.fromkeys(filter(None, [each.address])))
+        name = f"{each.address} (in {each.plan})" if each.address and each.plan else each.address or each.plan
+        grouped.setdefault(each.reason, {}).update(dict.fromkeys(filter(None, [name])))
     return {reason: list(addresses) for reason, addresses in grouped.items()}

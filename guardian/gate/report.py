@@ -1,16 +1,12 @@
-"""What a run held, refused and found, and the file that `--report` writes. Its JSON form is public."""
+"""What a run held, refused and found, and what `--report` says of it. Its JSON form is public."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 from guardian.check.markdown import escaped
 from guardian.check.result import CheckFinding
-from guardian.model.errors import GuardianError
 from guardian.model.findings import report
 
 Decision = Literal[
@@ -39,24 +35,12 @@ class RunResult(Struct, frozen=True, kw_only=True):
     notes: Sequence[str] = ()
 
 
-def check_path(path: Path) -> None:
-    """Asked before the command starts, so that a deploy does not end without its report."""
-    if path.suffix.lower() not in (".json", ".md"):
-        raise GuardianError(f"--report takes a file whose name ends in .json or .md, not {path}.")
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise GuardianError(f"--report cannot write {path}. Name a file in a directory that can be written.")
+def document(result: RunResult) -> dict[str, Any]:
+    summed = report(result.findings, exit_status=result.status, notes=result.notes)
+    return summed | {"calls": result.calls, "plan_findings": result.plan_findings}
 
 
-def write(result: RunResult, path: Path) -> None:
-    if path.suffix.lower() == ".md":
-        path.write_text(_markdown(result), encoding="utf-8")
-        return
-    document = report(result.findings, exit_status=result.status, notes=result.notes)
-    document |= {"calls": result.calls, "plan_findings": result.plan_findings}
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
-
-
-def _markdown(result: RunResult) -> str:
+def markdown(result: RunResult) -> str:
     refused = sum(call.decision == "refused" for call in result.calls)
     held = sum(call.held_seconds > 0 for call in result.calls)
     lines = [f"### Guardian: exit status {result.status}, {held} held, {refused} refused", ""]

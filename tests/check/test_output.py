@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from guardian.check.markdown import LONGEST, MARKER
-from testkit.plans import Plan, arn, function, role, sample
+from testkit.plans import Plan, arn, sample
 
 HARMFUL = sample("user-holds-a-literal-arn")
 FORMATS = ("table", "json", "markdown")
@@ -42,7 +41,7 @@ def test_an_exception_that_matches_nothing_says_so(guardian, tmp_path):
     ]
 
 
-def test_a_type_that_is_not_known_is_listed_and_is_no_failure(check):
+def test_a_type_that_is_not_known_is_listed_and_is_no_failure(check, shimmed):
     plan = Plan().delete("aws_new_thing.a", {"arn": arn("new", "thing/a")})
     plan.delete("aws_new_thing_setting.a", {"id": "a"}).delete("terraform_data.a", {"id": "71fa30e0-6beb"})
     result = check(plan, "--fail-on", "info", offline=False)
@@ -67,39 +66,6 @@ def test_an_exception_that_has_ended_is_named(guardian, tmp_path):
     settings.write_text('[[allow]]\nresource = "aws_iam_role.*"\nreason = "Retired"\nuntil = 2020-01-31')
     result = guardian("--config", settings, "check", HARMFUL, "--offline", "--fail-on", "critical")
     assert (result.status, "ended on 2020-01-31" in result.err) == (1, True)
-
-
-def markdown(guardian, path):
-    return guardian("check", path, "--offline", "--format", "markdown").out
-
-
-def test_markdown_begins_with_the_verdict_and_shows_code_as_code(guardian):
-    first, second, *rest = markdown(guardian, sample("attachment-renamed")).splitlines()
-    assert (first.startswith("**Guardian: 1 finding (1 critical)"), second) == (True, MARKER)
-    assert "    moved {" in rest
-
-
-def test_names_stay_text_in_markdown(guardian, tmp_path):
-    key = "`` <img src=x> [a](http://b.example) @team\n# c"
-    plan = Plan().delete(f"aws_iam_role.a[{json.dumps(key)}]", role("a"), type="aws_iam_role")
-    plan.keep("aws_lambda_function.f", function("f", "a"))
-    text = markdown(guardian, plan.write(tmp_path / "plan.json"))
-    [heading] = [line for line in text.splitlines() if line.startswith("#")]
-    assert heading.startswith("### Critical: ``` aws_iam_role.a[") and heading.endswith("] ```")
-    [fix] = [line for line in text.splitlines() if line.startswith("**Fix")]
-    assert r"\`\` \<img src=x\> \[a\]" in fix
-    assert "@team" not in fix and "http://" not in fix
-
-
-def test_markdown_fits_in_a_comment_and_says_what_it_left_out(guardian, tmp_path):
-    plan = Plan()
-    for n in range(200):
-        plan.delete(f"aws_iam_role.a[{n}]", role(f"r{n}")).keep(
-            f"aws_lambda_function.f[{n}]", function(f"f{n}", f"r{n}")
-        )
-    text = markdown(guardian, plan.write(tmp_path / "plan.json"))
-    assert LONGEST - 2000 < len(text) <= LONGEST
-    assert text.startswith("**Guardian: 200 findings") and "did not fit here" in text.splitlines()[-1]
 
 
 NAMES = {

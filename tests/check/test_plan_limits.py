@@ -105,7 +105,8 @@ def places(value):
 
 
 def judged(plan, tmp_path):
-    change = load(tmp_path / "plan.json", raw=json.dumps(plan).encode(), directory=tmp_path)
+    (tmp_path / "plan.json").write_text(json.dumps(plan))
+    change = load(tmp_path / "plan.json", directory=tmp_path)
     found = run.check(change, enabled()).findings
     return [(each.rule, each.severity, each.address, each.resource, each.affected) for each in found]
 

@@ -81,9 +81,8 @@ def test_what_is_no_plan_gets_its_cause_and_the_command(tmp_path, data, cause):
     ("data", "cause"),
     [
         (json.dumps(PLAN | {"format_version": "2.0"}), "plan format 2.*Upgrade"),
-        (f"{TEXT}\n{TEXT}", "2 plans"),
     ],
-    ids=["newer", "several"],
+    ids=["newer"],
 )
 def test_a_plan_that_would_be_misread_is_refused(tmp_path, data, cause):
     with pytest.raises(GuardianError, match=cause):
@@ -111,7 +110,7 @@ def test_a_saved_plan_is_shown_by_the_tool_that_made_it(tmp_path, archive):
     install(tmp_path, "terraform", "exit 1")
     install(tmp_path, "tofu", f'[ -z "$TF_CLI_ARGS" ] && /bin/cat {plan.write(tmp_path / "shown")}')
     change = load(archive, environ={"PATH": str(tmp_path), "TF_CLI_ARGS": "-input=false"})
-    assert change.provider_version == (2, 62)
+    assert change.resources[0].provider_version == (2, 62)
     assert [resource.deletes_last for resource in change.resources] == [True, False]
 
 
@@ -135,7 +134,8 @@ def test_the_provider_version_comes_from_the_lock_unless_the_constraint_fixes_it
         tmp_path / ".terraform.lock.hcl",
         'provider "registry.terraform.io/hashicorp/aws" {\n version = "2.70.0"',
     )
-    assert load(Plan(constraint).write(tmp_path / "plan.json")).provider_version == version
+    [only] = load(Plan(constraint).keep("aws_vpc.a", {}).write(tmp_path / "plan.json")).resources
+    assert only.provider_version == version
 
 
 def test_what_a_target_leaves_out_stays_and_the_plan_is_called_partial():

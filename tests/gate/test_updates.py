@@ -161,7 +161,7 @@ def test_ctrl_c_leaves_the_update_of_an_unchanged_script_unfollowed(shimmed, has
         (["--wait", "-1", "true"], "--wait takes"),
         (["--wait", "nan", "true"], "--wait takes"),
         (["--follow", "soon", "true"], "--follow takes"),
-        (["--report", "gate.txt", "true"], "ends in .json or .md"),
+        (["--report", "gate.txt", "true"], "ends in .md, .json or .sarif"),
         (["--report", "/no/such/place/gate.json", "true"], "cannot write"),
         (["--allow", "orders", "true"], "one whole ARN"),
         (["--allow", "arn:aws:s3:::bucket", "true"], "no kind of resource"),

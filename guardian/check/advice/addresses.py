@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from guardian.check.addresses import plan_of
 from guardian.check.advice.spelling import listed
 from guardian.check.change import Action, ChangedResource
 from guardian.check.predictions import Predicted
@@ -26,9 +27,10 @@ class Claim(NamedTuple):
 
     @property
     def is_rename(self) -> bool:
-        """Terraform ignores a move onto an address that is taken."""
+        """Terraform ignores a move onto an address that is taken, and has none from one state to another."""
         old, new = self.old.resource, self.new.resource
-        return (old.action, new.action) == (Action.DELETE, Action.CREATE) and old.type == new.type
+        is_alike = (old.type, plan_of(old.address)) == (new.type, plan_of(new.address))
+        return is_alike and (old.action, new.action) == (Action.DELETE, Action.CREATE)
 
 
 def one_owner(key: str, steps: Steps) -> str | None:
@@ -51,7 +53,9 @@ def free_name(old: ChangedResource, new: ChangedResource, *, is_stack: bool) -> 
         forcing = f"the change to {listed(old.replaced_by)}" if old.replaced_by else "what replaces it"
         # Without create_before_destroy the deploy would go through, and delete a store with its data.
         other = (
-            f"undo {forcing}" if is_stack or is_store else "have it replaced without create_before_destroy"
+            f"undo {forcing}"
+            if is_stack or is_store or old.foreign_call
+            else "have it replaced without create_before_destroy"
         )
         return f"{rename}, or {other}."
     if old.is_removed and old.type != new.type:  # A logical id cannot change its type.
@@ -109,7 +113,7 @@ def _without_a_move(claims: Sequence[Claim], instances: Sequence[_Instance]) -> 
 
 def _rekeyed(instances: Sequence[_Instance]) -> str | None:
     """When an item leaves a counted list, the later ones shift. Under keys of their own, they stay put."""
-    if len(instances) > _MOST_REKEYED:
+    if len(instances) > _MOST_REKEYED or instances[0].resource.foreign_call:
         return None
     existing = [each for each in instances if each.before.values]
     stems = {each.resource.address.rpartition("[")[0] for each in instances}

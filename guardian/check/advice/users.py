@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from guardian.check.addresses import plan_of
 from guardian.check.advice import order
 from guardian.check.advice.spelling import listed
 from guardian.check.change import Action, ChangedResource, texts
@@ -44,7 +45,10 @@ def keep_or_move(verdict: CheckVerdict, steps: Steps) -> Iterator[str]:
     staying = [use for use in episode.uses if use.end >= episode.end]
     current = [use for use in staying if steps.catalog.key(use.sufferer) == use.workload]
     holders = [_holder(use, steps.inventory) for use in current]
-    if inside := [each for each in holders if each]:
+    own = plan_of(cause.address)
+    if apart := [it.resource.address for it in holders if it and plan_of(it.resource.address) != own]:
+        yield f"First move {listed(apart)} off it, and apply that before this plan."
+    if inside := [each for each in holders if each and plan_of(each.resource.address) == own]:
         yield from _move(inside, steps)
         if cause.action is Action.REPLACE and steps.change.tool != "CloudFormation":
             yield from order.users_first(verdict, steps)
@@ -89,9 +93,12 @@ def _as_planned(path: tuple[str, ...], inventory: Inventory) -> Iterator[str]:
 
 
 def _move(holders: list[_Holder], steps: Steps) -> Iterator[str]:
-    is_partial = any(each.why == "partial-plan" for each in steps.change.not_checked)
+    partial = (plan_of(each.address) for each in steps.change.not_checked if each.why == "partial-plan")
+    is_partial = plan_of(holders[0].resource.address) in partial
     ignored = {each: [] if is_partial else _ignored(each, steps.inventory) for each in holders}
-    if ignoring := [each.resource.block for each in holders if ignored[each]]:
+    if stuck := [each.resource.address for each in holders if ignored[each] and each.resource.foreign_call]:
+        yield f"Its module has {listed(stuck)} ignore the change, so first move that outside Terraform."
+    if ignoring := [it.resource.block for it in holders if ignored[it] and not it.resource.foreign_call]:
         arguments = listed(name for names in ignored.values() for name in names)
         yield f"Take {arguments} out of ignore_changes in {listed(ignoring)}, which keeps it on the old one."
     if others := [each for each in holders if not ignored[each]]:

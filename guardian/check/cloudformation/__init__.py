@@ -80,9 +80,16 @@ def _not_found(address: str | None, stack: str, near: Arn) -> NotChecked:
     return NotChecked(address=address, why="no-verdict", reason=reason)
 
 
-def load_change_set(arn: str, reader: AwsFactory, types: Mapping[str, Declared]) -> Change:
+def load_change_set(
+    name: str, reader: AwsFactory, types: Mapping[str, Declared], stack: str | None = None
+) -> Change:
+    """By its ARN, or by its name and its stack."""
+    arn = name
+    if stack and not is_arn(name):
+        _, _, region, account, _ = Arn.parse(stack) if is_arn(stack) else [""] * 5
+        arn = Stacks(reader(account, region), region, Links()).change_set_named(name, stack)
     if not (is_arn(arn) and (where := Arn.parse(arn)).resource.startswith("changeSet/")):
-        raise GuardianError("--change-set takes the ARN that `aws cloudformation create-change-set` prints.")
+        raise GuardianError("--change-set takes the ARN of a change set, or its name along with --stack.")
     call = StackCall(EXECUTE, where.region, where.account, change_set_name=arn)
     return load_calls([call], reader, types, is_at_the_gate=False)
 

@@ -14,6 +14,7 @@ from guardian.check.cloudformation.deployed import Deployed, Proposal, Stacks
 from guardian.check.cloudformation.functions import TemplateScope
 from guardian.check.cloudformation.identities import Identity
 from guardian.check.cloudformation.limits import DEEPEST_STACK, MOST_BYTES, MOST_NESTED_STACKS, Budget
+from guardian.check.cloudformation.lines import Lines
 from guardian.check.cloudformation.links import Output
 from guardian.check.cloudformation.order import names_in, referred_first
 from guardian.check.cloudformation.outcomes import Edit, ResourceOutcome
@@ -43,9 +44,7 @@ class Family:
     nested: int = 0
 
     def proposal(self, path: Path, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
-        return replace(
-            self.parsed(files.name_of(path), _text_of(path), deployed, parameters), folder=path.parent
-        )
+        return replace(self.parsed(files.name_of(path), _text_of(path), deployed, parameters), path=path)
 
     def uploaded(self, url: str, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
         return self.parsed(
@@ -73,6 +72,7 @@ class Comparison:
         self._family, self._types, self._doubts = family, family.types, stacks.doubts
         self._deployed, self._proposal, self._prefix = deployed, proposal, prefix
         self._taken: dict[bool, set[Output]] = {False: set(), True: set()}
+        self._lines = Lines(proposal.path, proposal.template, deployed.template)
         self._old, self._outcome = cache(self._find_old), cache(self._find_outcome)
         self._old_child, self._child = cache(self._find_old_child), cache(self._find_child)
         was = Parameters(stacks, deployed, deployed.template, deployed.parameters, is_resolved=True)
@@ -188,6 +188,7 @@ class Comparison:
             before=(old or either).values if action is not Action.CREATE else None,
             after=new.values if new else None,
             block=self._prefix + name,
+            locate=partial(self._lines.of, name),
         )
 
     def _unresolved(self, name: str, reason: str) -> NotChecked:
@@ -245,7 +246,7 @@ class Comparison:
             return why.not_checked(self._prefix + name, is_deployed=self._old(name) is not None)
 
     def _nested(self, name: str) -> tuple[Deployed, Proposal] | None:
-        changes, folder = self._proposal.changes, self._proposal.folder
+        changes, parent = self._proposal.changes, self._proposal.path
         if own := (changes or {}).get(name, {}).get("ChangeSetId"):
             return self._stacks.change_set(own)
         deployed, old, new = self._old_child(name), self._old(name), self._outcome(name).new
@@ -257,10 +258,10 @@ class Comparison:
             key: deployed.given.get(key, value) if was.get(key) == value else value
             for key, value in paths.table(new.properties, "Parameters").items()
         }
-        if folder and (path := assembly.nested_template(folder, url)):
+        if parent and (path := assembly.nested_template(parent.parent, url)):
             return deployed, self._family.proposal(path, deployed, given)
         # An update reads the URL again, and another template may be there by now.
-        if self._family.reads_uploads and not folder and (changes is None or name in changes):
+        if self._family.reads_uploads and not parent and (changes is None or name in changes):
             return deployed, self._family.uploaded(url, deployed, given)
         if old and old.properties.get("TemplateURL") == url:
             return deployed, Proposal(deployed.template, given)

@@ -54,8 +54,8 @@ class Proposal:
 
     template: Template
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    folder: Path | None = None
-    """Where the templates of its nested stacks are."""
+    path: Path | None = None
+    """That of its template, if it is on disk. Those of its nested stacks are beside it."""
     changes: Mapping[str, Mapping[str, Any]] | None = None
     """A change set's ResourceChanges, by logical id."""
 
@@ -117,6 +117,15 @@ class Stacks:
         if first := unless_missing(lambda: self._call("DescribeChangeSet", **which), "ChangeSetNotFound"):
             return first
         raise GuardianError(f"There is no change set {name}. Executing one deletes its stack's others.")
+
+    @surprises_as_unknown("read change set")
+    def change_set_named(self, name: str, stack: str) -> str:
+        """Its ARN."""
+        ask = partial(self._call, "DescribeChangeSet", ChangeSetName=name, StackName=stack)
+        reply = unless_missing(ask, ("ChangeSetNotFound", "ValidationError"))
+        if reply is None:
+            raise GuardianError(f"There is no change set {name} of a stack {stack} in {self._region}.")
+        return str(reply["ChangeSetId"])
 
     @surprises_as_unknown("read change set")
     def change_set(self, arn: str) -> tuple[Deployed, Proposal]:

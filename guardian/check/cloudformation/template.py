@@ -20,6 +20,7 @@ class Definition(Struct, frozen=True, rename="pascal"):
     condition: str | None = None
     deletion_policy: Any = None
     update_replace_policy: Any = "Delete"
+    metadata: Any = None
 
 
 class Template(Struct, frozen=True, rename="pascal"):

@@ -9,7 +9,7 @@ import yaml
 
 from guardian.check.cloudformation.limits import Budget
 
-_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _PLAIN: dict[str, bool | None] = dict.fromkeys(("", "~", "null", "Null", "NULL")) | {
     spelling: value for word, value in _WORDS.items() for spelling in (word, word.title(), word.upper())
@@ -30,7 +30,7 @@ def load(text: str, budget: Budget) -> Any:
     """An alias shares its anchor's value, so the work follows the text and not what that expands to."""
     events: Iterator[Any] = (
         each
-        for each in yaml.parse(text, _PARSER)
+        for each in yaml.parse(text, PARSER)
         if isinstance(each, yaml.NodeEvent | yaml.CollectionEndEvent)
     )
     anchors: dict[str, Any] = {}

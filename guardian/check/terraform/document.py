@@ -93,6 +93,7 @@ class Block(Struct, frozen=True, kw_only=True):
     provider_config_key: str = ""
     version_constraint: str = ""
     module_address: str = ""
+    source: str = ""
     expressions: dict[str, Any] = {}
     expression: Any = None
     for_each_expression: Any = None
@@ -118,6 +119,8 @@ class Plan(Struct, frozen=True):
     configuration: _Configuration = msgspec.field(default_factory=_Configuration)
     variables: dict[str, dict[str, Any]] | None = None
     complete: bool = True
+    timestamp: Any = None
+    """It tells a copy of a plan from another plan of the same code."""
 
 
 def refuse_if_too_large(size: int, name: str) -> None:
@@ -125,7 +128,7 @@ def refuse_if_too_large(size: int, name: str) -> None:
         raise GuardianError(f"{name} is larger than the limit of {LARGEST // 2**20} MB for a plan.")
 
 
-def parse(text: str, name: str) -> Plan:
+def parse(text: str, name: str) -> list[Plan]:
     """No message quotes the input, which holds secrets."""
     documents = list(_objects(text, name))
     plans = [each for each in documents if {"resource_changes", "planned_values"} & each.keys()]
@@ -135,11 +138,10 @@ def parse(text: str, name: str) -> Plan:
         )
     if not plans:
         raise GuardianError(f"{name} {_what_it_is(text, documents)}. {_REMEDY}")
-    if len(plans) > 1:
-        raise GuardianError(
-            f"{name} holds {len(plans)} plans. Write each to a file, and check each by itself."
-        )
-    plan = plans[0]
+    return [_plan(each, name) for each in plans]
+
+
+def _plan(plan: dict[str, Any], name: str) -> Plan:
     major = re.match(r"\d{1,4}", str(plan.get("format_version", "1")))
     if major and int(major[0]) > 1:
         raise GuardianError(

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from guardian.check.change import Action, Change, ChangedResource, NotChecked, Unknown
 from guardian.check.terraform.code import DATA, Code, split
 from guardian.check.terraform.document import Diff, Plan, PlannedInstance, StoredInstance
+from guardian.check.terraform.lines import Lines
 from guardian.check.terraform.places import Places
+from guardian.services.declare.quirks import Expression
 
 _ACTIONS = {
     frozenset({"no-op"}): Action.KEEP,
@@ -18,27 +21,37 @@ _ACTIONS = {
     frozenset({"create", "delete"}): Action.REPLACE,
     frozenset({"delete"}): Action.DELETE,
 }
-_PARTIAL = NotChecked(
-    address=None,
-    why="partial-plan",
-    reason="The plan is partial, as with -target. What it leaves out is taken to stay as it is.",
-)
+_PARTIAL = "The plan is partial, as with -target. What it leaves out is taken to stay as it is."
 
 
-def change_of(plan: Plan, version: tuple[int, ...] | None, created_first: Collection[str]) -> Change:
-    instances = [each for each in _instances(plan) if each.mode == "managed"]
-    reader = _Reader(plan, instances, created_first)
+class Origin(NamedTuple):
+    """A plan, and what its JSON leaves out."""
+
+    plan: Plan
+    provider_version: tuple[int, ...] | None
+    created_first: Collection[str]
+    lines: Lines
+
+
+def change_of(origin: Origin, module: str) -> Change:
+    """`module` stands for the plan among others, and goes before each address."""
+    instances = [each for each in _instances(origin.plan) if each.mode == "managed"]
+    reader = _Reader(origin, module, instances)
+    partly = (
+        []
+        if origin.plan.complete
+        else [NotChecked(address=module or None, why="partial-plan", reason=_PARTIAL)]
+    )
     strange = (
-        NotChecked(address=each.address, why="unresolved", reason="Guardian does not know its action.")
-        for each in instances
-        if frozenset(each.change.actions) not in _ACTIONS
+        NotChecked(address=module + it.address, why="unresolved", reason="Guardian does not know its action.")
+        for it in instances
+        if frozenset(it.change.actions) not in _ACTIONS
     )
     is_opentofu = any(each.provider_name.startswith("registry.opentofu.org/") for each in instances)
     return Change(
         tool="OpenTofu" if is_opentofu else "Terraform",
         resources=tuple(resource for each in instances for resource in reader.resources(each)),
-        not_checked=(*([] if plan.complete else [_PARTIAL]), *strange),
-        provider_version=version,
+        not_checked=(*partly, *strange),
     )
 
 
@@ -61,8 +74,10 @@ def _instances(plan: Plan) -> Iterator[PlannedInstance]:
 
 
 class _Reader:
-    def __init__(self, plan: Plan, instances: list[PlannedInstance], created_first: Collection[str]) -> None:
+    def __init__(self, origin: Origin, module: str, instances: list[PlannedInstance]) -> None:
+        self._origin, self._module, plan = origin, module, origin.plan
         self._code = Code(plan)
+        self._expressions = cache(self._expressions_of)
         known = [(each.address, each.change.before) for each in instances if each.change.before]
         known += [(each.address, v) for each, v in _stored(plan) if each.type == "aws_caller_identity"]
         depends_on = {split(each.address)[0]: each.depends_on for each, _ in _stored(plan)}
@@ -74,8 +89,7 @@ class _Reader:
         self._addresses: dict[str, dict[tuple[str, ...], str]] = {}
         for each in instances:
             block, keys = split(each.address)
-            self._addresses.setdefault(block, {})[keys] = each.address
-        self._created_first = created_first
+            self._addresses.setdefault(block, {})[keys] = module + each.address
         # The setting belongs to the block, and Terraform passes it on to all that the block depends on.
         shown = {split(each.address)[0] for each in instances if each.change.actions == ("create", "delete")}
         self._blocks_created_first = shown.union(*(depends_on.get(block, ()) for block in shown))
@@ -103,21 +117,31 @@ class _Reader:
                 for name, unknown in planned.change.after_unknown.items()
                 if unknown
             }
-        is_recorded = planned.address in self._created_first or block in self._blocks_created_first
+        is_recorded = planned.address in self._origin.created_first or block in self._blocks_created_first
+        near = self._places.near(block, before or after or {})
         return ChangedResource(
-            address=planned.address,
+            address=self._module + planned.address,
             type=planned.type,
             action=action,
-            near=self._places.near(block, before or after or {}),
-            is_place_guessed=self._places.is_guessed(block),
+            near=near,
+            # Two new states may be for two accounts, and then each can have a role of the same name.
+            is_place_guessed=self._places.is_guessed(block) or bool(self._module and not near.account),
             before=before,
             after=after,
             deletes_last=planned.change.actions == ("create", "delete")
             or (action is Action.DELETE and (is_recorded or planned.deposed is not None)),
-            block=block,
-            expressions=self._code.expressions(block),
+            block=self._module + block,
+            provider_version=self._origin.provider_version,
+            foreign_call=(call := self._origin.lines.foreign_call(block)) and self._module + call,
+            expressions=self._expressions(block),
             replaced_by=tuple(str(step) for path in planned.change.replace_paths or () for step in path[:1]),
         )
+
+    def _expressions_of(self, block: str) -> dict[str, Expression]:
+        return {
+            name: replace(each, blocks=frozenset(self._module + it for it in each.blocks))
+            for name, each in self._code.expressions(block).items()
+        }
 
     def _source(self, block: str, keys: tuple[str, ...], name: str) -> Unknown:
         """Names a source only where the attribute is made of one resource's, and of nothing else."""

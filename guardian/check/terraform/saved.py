@@ -73,6 +73,8 @@ def show(plan: Path, program: str, directory: Path, environ: Mapping[str, str]) 
     by_hand = f"`{Path(program).name} show -json PLAN > plan.json`"
     if str(plan) == STANDARD_INPUT:
         raise GuardianError(f"Standard input is a saved plan. Pass its path, or the output of {by_hand}.")
+    if plan.name == "tfplan.tfplan":  # Terragrunt's --out-dir
+        by_hand = "`terragrunt run --all --json-out-dir plans -- plan`"
     # TF_CLI_ARGS often holds options of `plan` and `apply`, which `show` refuses.
     variables = {name: value for name, value in environ.items() if not name.startswith("TF_CLI_ARGS")}
     try:

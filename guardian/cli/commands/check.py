@@ -11,15 +11,14 @@ import typer
 from guardian import services, settings
 from guardian.aws import BotoAws
 from guardian.aws.read_role import checked_read_role, reader_for
-from guardian.check import markdown, run, terraform
+from guardian.check import markdown, run, sarif, terraform
 from guardian.check.allow import Allowances
 from guardian.check.change import Change
 from guardian.check.harms import AwsFactory
-from guardian.cli import checks, output, verdicts
+from guardian.cli import checks, output, reports, verdicts
 from guardian.cli.memory import rare_collections
 from guardian.cli.options import FailOn
 from guardian.model.errors import AwsError, GuardianError, Unreadable
-from guardian.model.findings import report
 from guardian.services.registry import Services
 from guardian.settings import Settings
 
@@ -32,21 +31,22 @@ class CheckFormat(StrEnum):
 
 @rare_collections()
 def check(
-    path: Annotated[
-        Path | None,
+    paths: Annotated[
+        list[Path] | None,
         typer.Argument(
-            metavar="PLAN", help="A saved plan or its JSON, a template, a cdk.out, or - for standard input."
+            metavar="PLAN...",
+            help="Saved plans or their JSON, a folder of them, a template, a cdk.out, or - for stdin.",
         ),
     ] = None,
     stack: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The stack that a template updates, or one of a cdk.out."),
+        typer.Option(metavar="NAME", help="The stack of a template or a change set, or one of a cdk.out."),
     ] = None,
     parameter: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A stack's new parameter. May be repeated.")
     ] = None,
     change_set: Annotated[
-        str | None, typer.Option(metavar="ARN", help="Check this CloudFormation change set, and no file.")
+        str | None, typer.Option(metavar="ARN|NAME", help="Check this change set, and no file.")
     ] = None,
     offline: Annotated[
         bool, typer.Option("--offline", help="Call no AWS, and judge only what the change itself shows.")
@@ -54,6 +54,12 @@ def check(
     form: Annotated[
         CheckFormat, typer.Option("--format", case_sensitive=False, help="How to print.")
     ] = CheckFormat.TABLE,
+    report: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help=f"Also write the result, {reports.HELP}")
+    ] = None,
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="Keep this check's comment apart from others.")
+    ] = "",
     fail_on: Annotated[
         FailOn, typer.Option(case_sensitive=False, help="Exit 1 if a finding is this severe.")
     ] = FailOn.WARNING,
@@ -62,7 +68,9 @@ def check(
     ] = False,
     allow: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="Take harm to this ARN or address as info. May be repeated."),
+        typer.Option(
+            metavar="PATTERN", help="Take harm to this ARN, address or module as info. May be repeated."
+        ),
     ] = None,
     read_role: Annotated[
         str | None,
@@ -70,11 +78,15 @@ def check(
     ] = None,
 ) -> None:
     """Find what a change would break, before anything is touched. It only reads."""
+    paths, path = paths or [], paths[0] if paths else None
+    reports.check_paths(report or (), inputs=paths)
     configured = settings.load()
     enabled, allowances = services.enabled(configured.services), Allowances(configured.allow, allow or ())
     reader = None if offline else _reader(configured, read_role)
-    if path and not (stack or parameter or change_set or path.is_dir()):
-        change = terraform.load(path)
+    if paths and not (stack or parameter or change_set or any(map(_is_of_the_cdk, paths))):
+        change = terraform.load(*paths)
+    elif len(paths) > 1:
+        raise GuardianError("Only plans are judged together. Check each template or cdk.out by itself.")
     else:
         change = _from_cloudformation(path, stack, parameter or [], change_set, reader, enabled, first_deploy)
     result = run.check(
@@ -86,13 +98,18 @@ def check(
         allowances=allowances,
     )
     if form is CheckFormat.JSON:
-        counts = {"resources": result.resources, "changes": result.changes}
-        output.print_json(report(result.findings, **counts, not_checked=result.not_checked))
+        output.print_json(result.document())
     elif form is CheckFormat.MARKDOWN:
-        output.in_utf8(sys.stdout).write(markdown.render(result))
+        output.in_utf8(sys.stdout).write(markdown.render(result, name))
     else:
         checks.print_result(result)
     sys.stdout.flush()
+    is_written = reports.write(
+        report or (),
+        markdown=lambda: markdown.render(result, name),
+        json=result.document,
+        sarif=lambda: sarif.log(result.findings, result.not_checked, result.has_verdict, name, path),
+    )
     output.warn([*allowances.lapsed(result.findings), *allowances.unmatched()])
     if result.has_failed_read:
         way_out = " To judge the change without AWS, add --offline." * (change.tool != "CloudFormation")
@@ -100,7 +117,13 @@ def check(
     # Harm that was found is certain whatever else went unread, and a pipeline that forgives 3 must see it.
     if verdicts.fails((each for each in result.findings if not each.allowed), fail_on.severity):
         raise typer.Exit(1)
+    if not is_written:
+        raise typer.Exit(GuardianError.exit_status)
     raise typer.Exit(0 if result.has_verdict else Unreadable.exit_status)
+
+
+def _is_of_the_cdk(path: Path) -> bool:
+    return (path / "manifest.json").exists()
 
 
 def _from_cloudformation(
@@ -116,16 +139,14 @@ def _from_cloudformation(
 
     if not all("=" in each for each in given):
         raise GuardianError("--parameter takes KEY=VALUE.")
-    if change_set and (path or stack or given):
-        raise GuardianError(
-            "A change set has its own template, stack and parameters. Give --change-set alone."
-        )
+    if change_set and (path or given):
+        raise GuardianError("A change set has its own template and parameters. Give neither beside it.")
     if not (change_set or (path and (stack or path.is_dir()))):
         raise GuardianError("Name a plan, a template and its --stack, a cdk.out folder, or a --change-set.")
     if reader is None:
         raise GuardianError("A template does not show what is deployed, so it cannot be checked --offline.")
     if path is None:
-        return cloudformation.load_change_set(change_set or "", reader, services.types)
+        return cloudformation.load_change_set(change_set or "", reader, services.types, stack)
     return cloudformation.load(
         path,
         stack,

@@ -11,10 +11,11 @@ from typing import Annotated
 
 import typer
 
+from guardian.check import sarif
 from guardian.check.result import Result
-from guardian.cli import checks, output, verdicts
+from guardian.cli import checks, output, reports, verdicts
 from guardian.cli.options import FailOn
-from guardian.gate import report as reports
+from guardian.gate import report as run_report
 from guardian.gate.options import Options
 from guardian.gate.run import run as run_behind_gate
 from guardian.model.errors import GuardianError
@@ -70,8 +71,8 @@ def run(
         ),
     ] = None,
     report: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write what was held, refused and found, as .json or .md."),
+        list[Path] | None,
+        typer.Option(metavar="FILE", help=f"Write what was held, refused and found, {reports.HELP}"),
     ] = None,
 ) -> None:
     """Run a command, stop its unsafe calls before they leave, and fail if one of its updates rolls back."""
@@ -92,8 +93,7 @@ def run(
         fail_on=(fail_on or FailOn.CRITICAL).severity,
         needs_plan=fail_on not in (None, FailOn.NEVER),
     )
-    if report:
-        reports.check_path(report)
+    reports.check_paths(report or (), inputs=[plan] if plan else [])
     with _messages_on_standard_error():
         result = asyncio.run(run_behind_gate(command or [], options, load(), os.environ, _show_check))
     for finding in result.findings:
@@ -102,11 +102,13 @@ def run(
         else:
             verdicts.print_finding(finding, sys.stderr)
     output.warn(result.notes)
-    if report:
-        try:
-            reports.write(result, report)
-        except OSError as error:  # The deploy has happened, and its status must not be lost.
-            output.warn([f"The report was not written to {report}: {error.strerror}."])
+    # The deploy has happened, so its status stands even if a report is not written.
+    reports.write(
+        report or (),
+        markdown=lambda: run_report.markdown(result),
+        json=lambda: run_report.document(result),
+        sarif=lambda: sarif.log([*result.findings, *result.plan_findings]),
+    )
     raise typer.Exit(result.status)
 
 

@@ -179,7 +179,7 @@ def test_no_value_is_printed(guardian, account, stacks, tmp_path, form):
         ("template", "is a CloudFormation template. Name the stack"),
         ("template --stack app --offline", "cannot be checked --offline"),
         ("template --stack app --parameter hunter2", "takes KEY=VALUE"),
-        ("template --change-set arn", "Give --change-set alone"),
+        ("template --change-set arn", "has its own template"),
     ],
 )
 def test_wrong_usage_is_named(guardian, tmp_path, monkeypatch, arguments, cause):

@@ -1,0 +1,43 @@
+"""Finds the plans in a folder, such as Terragrunt's `--json-out-dir`."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from guardian.check import files
+from guardian.check.terraform.document import LARGEST
+from guardian.model.errors import GuardianError
+
+_OF_TERRAFORM = re.compile(r'"(format_version|resource_changes|@level)"')
+
+
+def plans_in(folder: Path) -> list[Path]:
+    below = [each / name for each, names in files.folders(folder) for name in names if name[0] != "."]
+    shown = {each for each in below if each.suffix.lower() == ".json" and _may_be_a_plan(each)}
+    # Terragrunt writes tfplan.json beside tfplan.tfplan, which only its own cache could show.
+    saved = (it for it in below if shown.isdisjoint((it.with_suffix(".json"), Path(f"{it}.json"))))
+    if found := [*filter(_is_saved, saved), *sorted(shown)]:
+        return found
+    if any(each.name == "terragrunt.hcl" for each in below):
+        advice = "Run `terragrunt run --all --json-out-dir plans -- plan` there, and pass the folder plans."
+    elif any(each.suffix in (".tf", ".tofu") for each in below):
+        advice = "Run `terraform plan -out=tfplan` on its code, and pass tfplan."
+    else:
+        advice = "Name a plan, a folder of plans, or the cdk.out of `cdk synth`."
+    raise GuardianError(f"{folder} is a folder with no manifest.json and no plan. {advice}")
+
+
+def _may_be_a_plan(path: Path) -> bool:
+    """Only whole JSON of another kind is passed over. An empty or a cut file may be a plan that failed."""
+    text = files.as_text(files.read_bytes(path, LARGEST + 1))
+    with suppress(msgspec.DecodeError, RecursionError):
+        return bool(_OF_TERRAFORM.search(text)) or not msgspec.json.decode(text, type=msgspec.Raw)
+    return True
+
+
+def _is_saved(path: Path) -> bool:
+    """A function's code is a zip archive too, but its first entry is not named tfplan."""
+    head = files.read_bytes(path, 36) if path.is_file() else b""
+    return path.name.endswith("tfplan") or (head[:2], head[30:]) == (b"PK", b"tfplan")

@@ -1,0 +1,155 @@
+"""Several plans are one change."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from testkit.plans import CREATE_FIRST, Plan, arn, attachment, function, role
+
+ROLE, USER = "aws_iam_role.app", "aws_lambda_function.app"
+QUEUE = {"arn": arn("sqs", "jobs"), "name": "jobs"}
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def together(check):
+    def run(*options, **plans):
+        first, *rest = (plan.write(Path(f"{name}.json")) for name, plan in plans.items())
+        return check(first, *rest, *options)
+
+    return run
+
+
+def deleting():
+    return Plan().delete(ROLE, role("v1"))
+
+
+def staying():
+    return Plan().keep(USER, function("orders", "v1"))
+
+
+def moving():
+    return Plan().update(USER, function("orders", "v1"), {"role": role("v2")["arn"]})
+
+
+def brief(result):
+    return [(each["rule"], each["severity"], each["plan"], each["address"]) for each in result["findings"]]
+
+
+def test_a_role_that_one_plan_deletes_is_missed_by_another(together):
+    result = together(iam=deleting(), app=staying())
+    assert brief(result) == [("deleted-in-use", "critical", "iam.json", ROLE)]
+    assert result["findings"][0]["fix"].startswith(f"First move {USER} (in app.json) off it")
+    assert [(each["why"], each["plan"]) for each in result["summary"]["not_checked"]] == [
+        ("offline", "iam.json")
+    ]
+
+
+@pytest.mark.parametrize(
+    "taking",
+    [
+        deleting(),
+        Plan().replace(ROLE, role("v1"), {"name": "v2"}, order=CREATE_FIRST),
+        Plan().keep(ROLE, role("v1")).delete("aws_iam_role_policy_attachment.a", attachment("v1", "data")),
+    ],
+    ids=["deleted", "deleted last", "stripped"],
+)
+def test_a_user_that_another_plan_moves_is_a_note_that_names_the_order(together, taking):
+    result = together(iam=taking, app=moving())
+    [note] = result["findings"]
+    assert (result["status"], note["severity"]) == (0, "info")
+    assert note["title"].startswith("Apply app.json before iam.json")
+
+
+def test_a_user_in_the_plan_itself_still_has_its_gap(together):
+    own = deleting().update("aws_lambda_function.b", function("b", "v1"), {"role": role("v2")["arn"]})
+    assert [each["severity"] for each in together(iam=own, app=moving())["findings"]] == ["warning", "info"]
+
+
+@pytest.mark.parametrize(("target", "severity"), [(QUEUE["arn"], "warning"), (arn("sqs", "next"), "info")])
+def test_a_mention_is_found_across_plans(together, target, severity):
+    user = Plan().update(
+        "aws_new_thing.a", {"target": QUEUE["arn"], "size": 1}, {"target": target, "size": 2}
+    )
+    result = together(queue=Plan().delete("aws_sqs_queue.jobs", QUEUE), user=user)
+    assert brief(result) == [("deleted-in-use", severity, "queue.json", "aws_sqs_queue.jobs")]
+
+
+def test_what_goes_from_one_state_to_another_is_imported_since_no_moved_block_can_take_it(together):
+    taking = Plan().keep(USER, function("other", "other")).create(ROLE, {"name": "v1", "path": "/"})
+    [found] = together(old=deleting(), new=taking)["findings"]
+    assert (found["rule"], " moved {" in found["fix"]) == ("name-conflict", False)
+    assert f"Import it as {ROLE} (in new.json)" in found["fix"] and f"from = {ROLE}\n" in found["fix"]
+
+
+def test_new_states_that_show_no_account_may_each_have_a_name(together):
+    plans = {name: Plan().create(ROLE, {"name": "v1", "path": "/", "description": name}) for name in "ab"}
+    assert together(**plans)["findings"] == []
+
+
+def test_a_folder_gives_its_plans_and_nothing_else(check):
+    for name, plan in {"iam": deleting(), "eu/app": staying(), ".terragrunt-cache": moving()}.items():
+        Path("out", name).mkdir(parents=True)
+        plan.write(Path("out", name, "tfplan.json"))
+    deleting().write(Path("out/same.json"))
+    Path("out/iam/tfplan.tfplan").write_bytes(b"PK")
+    Path("out/package.json").write_text('{"name": "shop"}')
+    result = check(Path("out"), "--report", "out/report.json")
+    assert brief(result) == brief(check(Path("out")))
+    assert brief(result) == [("deleted-in-use", "critical", "out/iam/tfplan.json", ROLE)]
+
+
+def test_one_file_may_hold_several(check):
+    plans = (json.dumps(each.document) for each in (staying(), deleting()))
+    Path("all.json").write_text("".join(f"12:00:01.000 STDOUT [unit] terraform: {each}\n" for each in plans))
+    assert brief(check(Path("all.json"))) == [("deleted-in-use", "critical", "all.json#2", ROLE)]
+
+
+@pytest.mark.parametrize("text", ["", '{"form', "Error: no state", '{"format_version": "1.0", "values": {}}'])
+def test_a_plan_that_failed_is_not_passed_over(guardian, text):
+    staying().write(Path("app.json"))
+    Path("iam.json").write_text(text)
+    result = guardian("check", ".", "--offline")
+    assert (result.status, result.err[:18]) == (2, "guardian: iam.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("main.tf", "terraform plan -out"), ("terragrunt.hcl", "--json-out-dir"), ("notes.txt", "cdk synth")],
+)
+def test_a_folder_of_code_gets_the_command_that_makes_a_plan(guardian, name, command):
+    Path(name).touch()
+    result = guardian("check", ".", "--offline")
+    assert (result.status, command in result.err) == (2, True)
+
+
+def test_a_partial_plan_is_named(together, guardian):
+    partial = staying()
+    partial.document["complete"] = False
+    [gap] = together(a=moving(), b=partial)["summary"]["not_checked"]
+    assert (gap["why"], gap["plan"], gap["address"]) == ("partial-plan", "b.json", None)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "status"),
+    [
+        ("module.shop", 0),
+        ('module.shop["eu.1"]', 0),
+        ("module.shop.module.iam", 0),
+        ('module.shop["eu.1"].module.iam.aws_iam_role.app', 0),
+        ("module.shop.module.iam.aws_iam_role.app", 0),
+        ("module.sho", 1),
+        ("module", 1),
+        ("module.iam", 1),
+        ('module.shop["us"]', 1),
+        ("*.shop", 1),
+    ],
+)
+def test_an_exception_for_a_module_or_a_block_covers_what_is_in_it(together, pattern, status):
+    inside = Plan().delete(f'module.shop["eu.1"].module.iam.{ROLE}[0]', role("v1"))
+    assert together("--allow", pattern, iam=inside, app=staying())["status"] == status
