@@ -38,7 +38,6 @@ class Search:
         catalog: Catalog,
     ) -> None:
         self._resources, self._catalog = list(filter(is_of_aws, resources)), catalog
-        self._staying = [each for each in self._resources if each.resource.after is not None]
         self._transitions = {each.resource: each for each in transitions}
         self._by_identifier = {it: each for each in gone for it in each.identifiers}
         self._by_name: dict[str, dict[tuple[str, Arn], Departure]] = {}
@@ -47,6 +46,8 @@ class Search:
                 self._by_name.setdefault(name, {})[each.old.resource.type, each.old.resource.near] = each
         sought = Identifiers((*self._by_identifier, *self._by_name))
         self._in_text = cache(lambda text: frozenset(sought.found_in(text)))
+        self._holders = [each for each in self._resources if gone and _may_hold(each, sought)]
+        self._staying = [each for each in self._holders if each.resource.after is not None]
 
     def mentions(self) -> Iterator[Mention]:
         by_link: dict[Predicted, list[Mention]] = {}
@@ -72,7 +73,7 @@ class Search:
         return found
 
     def _declared_or_not(self) -> Iterator[Mention]:
-        for user in self._resources if self._by_identifier or self._by_name else ():
+        for user in self._holders:
             resource, is_run = user.resource, is_revision(user)
             yield from self._hidden(user)
             # A service that ignores changes goes on running the revision that Terraform deregisters.
@@ -173,9 +174,8 @@ class Search:
 
     @cached_property
     def _still_had(self) -> set[str]:
-        ends = ((each, each.after) for each in self._staying)
-        own = ((each, end) for each, end in ends if self._found_in([end.arn, end.id]))
-        return {it for each, end in own for it in identifiers(each, end)}
+        own = (each for each in self._staying if self._found_in([each.after.arn, each.after.id]))
+        return {it for each in own for it in identifiers(each, each.after)}
 
     @cached_property
     def _namesakes(self) -> dict[str, set[tuple[str, Arn]]]:
@@ -189,7 +189,7 @@ class Search:
     def _given_up(self) -> dict[tuple[str, object], set[tuple[str, str]]]:
         """The types and arguments of what stops holding an identifier, by that and the argument's value."""
         found: dict[tuple[str, object], set[tuple[str, str]]] = {}
-        for each in (each.resource for each in self._resources if each.resource.action is not Action.KEEP):
+        for each in (each.resource for each in self._holders if each.resource.action is not Action.KEEP):
             dropped = self._found_in(each.before) - self._found_in(each.after)
             for identifier, (argument, value) in product(dropped, (each.before or {}).items()):
                 if isinstance(value, str):
@@ -199,12 +199,18 @@ class Search:
     @cached_property
     def _referrers(self) -> dict[str, list[Predicted]]:
         found: dict[str, list[Predicted]] = {}
-        for each in self._staying:
+        for each in (each for each in self._resources if each.resource.after is not None):
             declared = self._transitions.get(each.resource)
             keys = map(self._catalog.key, declared.after.targets if declared else ())
             for text in {*keys, *texts(each.after.values)}:
                 found.setdefault(text, []).append(each)
         return found
+
+
+def _may_hold(each: Predicted, sought: Identifiers) -> bool:
+    """Most of a plan is kept and holds nothing that is sought. One look at all its texts shows that."""
+    is_changed = each.resource.action is not Action.KEEP
+    return is_changed or any(sought.found_in("\n".join(texts([each.after.arn, each.after.values]))))
 
 
 def _is_link(each: Predicted) -> bool:
