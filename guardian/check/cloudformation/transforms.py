@@ -1,5 +1,6 @@
 """A template's transforms. SAM's is run here, by SAM's own translator. Any other needs a change set."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,7 @@ def _translated(document: dict[str, Any], parameters: Mapping[str, str], region:
         from samtranslator.translator.translator import Translator
     except ImportError:
         raise Unexpanded("uses SAM, which needs Guardian's `sam` extra") from None
+    logging.getLogger("samtranslator").setLevel(logging.ERROR)  # It warns of its own unpublished metrics.
     try:
         # The session only tells it the region. It has AWS's managed policies built in.
         translator = Translator({}, Parser(), boto_session=Session(region_name=region))

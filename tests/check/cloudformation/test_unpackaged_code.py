@@ -1,5 +1,6 @@
 """Code that is given by a local path is taken to be the code that is deployed."""
 
+import gc
 import json
 import re
 
@@ -84,3 +85,10 @@ def test_yaml_is_read_as_sam_reads_it_so_that_its_hashes_stay(stacks, read):
     translator = Translator({}, Parser(), boto_session=Session(region_name=stacks.region))
     stacks.deploy("app", translator.translate(yaml_parse(SHORT_FORMS), {}))
     assert read(SHORT_FORMS).actions == []
+
+
+def test_the_translator_s_own_warnings_are_not_shown(read, caplog):
+    caplog.set_level("NOTSET", "samtranslator")
+    read(app())
+    gc.collect()
+    assert [each for each in caplog.records if each.name.startswith("samtranslator")] == []
