@@ -1,33 +1,34 @@
 """The policies that a change narrows, and what only the change can tell the rule about them."""
 
-import re
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from guardian.check.change import NotChecked
+from guardian.check.change import Action, NotChecked
 from guardian.check.configuration import Manner, settings
 from guardian.check.departures import names
 from guardian.check.effects import Effect
 from guardian.check.predictions import Predicted, Snapshot
+from guardian.check.result import CheckFinding
 from guardian.check.steps import Steps
+from guardian.check.wording import identifier
 from guardian.engine.evaluation import empty_graph, evaluate
 from guardian.graph import policies
 from guardian.model.arns import is_arn
 from guardian.model.facts import ACCESS, ATTACHMENT, GRANT, TEXT, Ref, Seen
-from guardian.model.findings import Rule
+from guardian.model.findings import Rule, Severity, Status
 from guardian.model.mentions import MENTIONS, Targets, mentioned
 from guardian.model.needs import Admits
-from guardian.model.permissions import Answer
+from guardian.model.permissions import Answer, resources_in
 from guardian.model.placeholders import is_placeholder
-from guardian.model.policies import canonical
-from guardian.model.times import NEVER
+from guardian.model.policies import canonical, takes_away
+from guardian.model.times import NEVER, iso
 from guardian.rules import denied
 from guardian.rules.episode import RuleContext, sentence
 from guardian.services import paths
 
 _BEFORE, _BETWEEN, _START, _AFTER = range(1, 5)
 """The times of the prior state, of a moment before the first step, of that step, and of the verdict."""
-_GRANTED_ON = re.compile(r'"(arn:[^"*?$]+?)(?:/\*|/index/\*)?"')
 _OWN_POLICY = "Policy|PolicyDocument|ResourcePolicy.PolicyDocument|ResourcePolicy|RepositoryPolicyText"
 _OWNER = "Bucket|Repository|ResourceArn|SecretArn|SecretId"
 
@@ -42,7 +43,37 @@ def with_narrowings(steps: Steps) -> Steps:
     return replace(steps, narrowed=narrowed, lasting=[*_mentions(steps), *_own_policies(steps)])
 
 
-def judge(steps: Steps, *, is_offline: bool) -> Iterator[NotChecked]:
+def judge(steps: Steps, *, is_offline: bool) -> Iterator[CheckFinding | NotChecked]:
+    yield from _overwritten(steps)
+    yield from _doubts(steps, is_offline)
+
+
+def _overwritten(steps: Steps) -> Iterator[CheckFinding]:
+    """Two resources that give an inline policy one name overwrite each other, and IAM says nothing."""
+    key = steps.catalog.key
+    for effect in (each for each in steps.effects if each.resource.action is Action.CREATE):
+        slot, document = (key(effect.arn), effect.says.slot), getattr(effect.says, "document", None)
+        for kept in steps.inventory.attachments.get(slot[0], ()) if slot[1].startswith(GRANT) else ():
+            old = getattr(kept.after.said.get(slot, ("", None))[1], "document", None)
+            if kept.resource.action is Action.KEEP and document and takes_away([old], [document]):
+                new, near = effect.resource.address, effect.resource.near
+                yield CheckFinding(
+                    id=identifier(Rule.NAME_CONFLICT, new),
+                    rule=Rule.NAME_CONFLICT,
+                    severity=Severity.WARNING,
+                    status=Status.OPEN,
+                    resource=effect.arn,
+                    account=near.account,
+                    region=near.region,
+                    opened_at=iso(time.time()),
+                    title=f"{new} would overwrite the inline policy of {kept.resource.address}",
+                    impact="The role loses what that one allows, and each apply then undoes the last.",
+                    fix="Give each inline policy of the role a name of its own.",
+                    address=new,
+                )
+
+
+def _doubts(steps: Steps, is_offline: bool) -> Iterator[NotChecked]:
     """Each needed call that a known statement allowed, and that only an unknown one still may."""
     edits = {steps.catalog.key(each.arn): each for each in steps.narrowed}
     for context in _contexts(steps, edits):
@@ -87,7 +118,7 @@ def _mentions(steps: Steps) -> Iterator[tuple[str, Seen]]:
     """What each environment names at both ends. An old policy's ARNs count: they may be another state's."""
     said = (says for each in steps.inventory.transitions for _, says in each.before.said.values())
     texts = (getattr(says, "document", None) for says in said if says.slot.startswith((GRANT, TEXT)))
-    granted = {arn for text in texts for arn in _GRANTED_ON.findall(text or "") if is_arn(arn)}
+    granted = resources_in(texts)
     existing = {each.before.arn for each in steps.resources if each.before.arn}
     known = [Targets((granted | existing) - {each.old.before.arn for each in steps.departures})]
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
-from guardian.model.arns import Arn
+from guardian.model.arns import Arn, is_arn
 from guardian.model.placeholders import PLACEHOLDER
 from guardian.model.policies import listed, statements
 
@@ -17,6 +17,7 @@ Document = str | None
 """A policy as `canonical` spells it. None if its text is not known."""
 
 _VARIABLE = re.compile(rf"\$\{{[^}}]*\}}|{PLACEHOLDER.pattern}")
+_WHOLE_RESOURCE = re.compile(r'"(arn:[^"*?$]+?)(?:/\*|/index/\*)?"')
 _OPERATOR = re.compile(r"(?:Arn|String)(?P<negated>Not)?(?:Like|Equals)")
 
 
@@ -66,6 +67,11 @@ def calls_on(policies: Iterable[Document], resource: str) -> Iterator[tuple[str,
         actions = [f"{service}:{name or '*'}" for prefix, _, name in named if _fits(prefix.lower(), service)]
         patterns = map(str, listed(statement.get("Resource", "*")) if actions else ())
         yield from product(actions, [part for each in patterns for part in _parts(each, resource)])
+
+
+def resources_in(policies: Iterable[Document]) -> set[str]:
+    """The ARNs that they spell in full. A bucket's objects stand for it, and a table's indexes too."""
+    return {arn for each in policies for arn in _WHOLE_RESOURCE.findall(each or "") if is_arn(arn)}
 
 
 def _parts(pattern: str, resource: str) -> Iterator[str]:

@@ -78,3 +78,10 @@ def test_the_title_names_the_call_and_no_environment_value(check):
     assert (
         found["title"] == f"Role api would no longer allow every action on {BUCKET}, which function api needs"
     )
+
+
+@pytest.mark.parametrize(("name", "expected"), [("work", ["name-conflict warning"]), ("more", [])])
+def test_an_inline_policy_is_overwritten_by_another_resource_of_the_same_name(verdicts, name, expected):
+    plan = app().keep("aws_iam_role_policy.work", OLD)
+    plan.create("aws_iam_role_policy.more", OLD | {"name": name, "policy": document(READS, FILES)})
+    assert [" ".join(each.split()[:2]) for each in verdicts(plan)] == expected
