@@ -11,8 +11,6 @@ from guardian.engine.evaluation import watched_by
 from guardian.graph import policies
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
-from guardian.model.facts import TEXT
-from guardian.model.needs import RESOURCE_POLICY
 from guardian.rules import SPECS, needs
 from guardian.rules.episode import RuleContext
 from guardian.store import resources, timers
@@ -127,8 +125,7 @@ def listing(context: RuleContext, *, has_users: bool) -> str | None:
     timeline = context.timeline
     if timeline.incarnation and timeline.kind.discover:
         return resources.listing(timeline.kind.name, Arn.parse(context.key).region)
-    is_policy = TEXT in timeline.slots or RESOURCE_POLICY in context.key
-    return resources.USED if has_users or (is_policy and context.graph.watchers(context.key)) else None
+    return resources.USED if has_users else None
 
 
 def digest(values: Sequence[object]) -> str:

@@ -6,14 +6,17 @@ from functools import partial
 
 from guardian.engine.engine import Engine
 from guardian.engine.observe import Observation, can_read, inventory, observe, store_news
+from guardian.graph import policies
 from guardian.graph.freshness import FRESH
 from guardian.model.arns import Arn, is_arn
 from guardian.model.errors import AwsError, Unreadable
 from guardian.model.findings import Rule, Severity, Status
 from guardian.model.kinds import Kind
+from guardian.model.needs import RESOURCE_POLICY
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER
 from guardian.model.traits import Cached, Copied, Probed
+from guardian.rules.episode import RuleContext
 from guardian.rules.left_behind.followers import leader_of
 from guardian.store import findings, resources, sweeps
 from guardian.store.codec import decode
@@ -143,10 +146,20 @@ def _visit(engine: Engine, arn: str, listed: Observation | None = None, cause: s
             *filter(None, others),
             *(cached.by(arn) if (cached := timeline.kind.trait(Cached)) else ()),
         ]
+        onward += _policies(engine, context)
     failures = [_STALE] if seen.is_stale else [Failure.of(error) for error in seen.errors]
     return WorkItemResult(
         _visits(engine, onward, is_reached=True), failures, was_read=seen.reading is not None
     )
+
+
+def _policies(engine: Engine, context: RuleContext) -> Iterator[str]:
+    """A role's managed policies, and after a narrowing, those of the resources that may grant instead."""
+    yield from (arn for arn in policies.managed(context.timeline) if not policies.is_awss_own(arn))
+    yield from policies.unread(context.graph, context.key)
+    if policies.narrowings(context.graph, context.key):
+        watched = resources.last_evaluation(engine.store, context.key).watches
+        yield from (key for key in watched if RESOURCE_POLICY in key)
 
 
 def _visits(engine: Engine, arns: Iterable[str], *, is_reached: bool = False) -> list[Visit]:

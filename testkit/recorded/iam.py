@@ -116,9 +116,9 @@ class Iam(Service):
         return {"PolicyNames": list(self.roles[request["RoleName"]]["Inline"])}
 
     def get_role_policy(self, request):
-        return {
-            "PolicyDocument": json.loads(self.roles[request["RoleName"]]["Inline"][request["PolicyName"]])
-        }
+        inline = Table("NoSuchEntity")
+        inline.update(self.roles[request["RoleName"]]["Inline"])
+        return {"PolicyDocument": json.loads(inline[request["PolicyName"]])}
 
     def get_open_id_connect_provider(self, request):
         return self.providers[request["OpenIDConnectProviderArn"]]

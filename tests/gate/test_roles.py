@@ -216,3 +216,27 @@ def test_a_lost_permission_is_judged_at_the_end_of_the_run(
     assert (result.status, "lost sqs:ReceiveMessage" in result.err) == (
         (0, False) if is_granted_again else (1, True)
     )
+
+
+@pytest.mark.parametrize("is_still_named", [True, False])
+def test_a_role_loses_every_call_on_what_an_environment_names(run, shimmed, only_services, is_still_named):
+    only_services("iam", "lambda", "sqs")
+    function_with_role(shimmed, grants=())
+    put = {"RoleName": "orders", "PolicyName": "access"}
+    shimmed.client("iam").put_role_policy(
+        **put, PolicyDocument=allowing("sqs:*", Resource=arn("sqs", "jobs"))
+    )
+    shimmed.client("sqs").create_queue(QueueName="jobs")
+
+    def name(functions, queue):
+        functions.update_function_configuration(
+            FunctionName="orders", Environment={"Variables": {"Q": queue}}
+        )
+
+    def deploy(script):
+        script.iam.put_role_policy(**put, PolicyDocument=allowing("logs:*", Resource="*"))
+        if not is_still_named:
+            name(script.client("lambda"), "none")
+
+    name(shimmed.client("lambda"), arn("sqs", "jobs"))
+    assert ("lost every action on queue jobs" in run(deploy).err) is is_still_named
