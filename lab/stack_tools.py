@@ -63,13 +63,12 @@ def cdk(lab):
             aws.client("iam").get_role(RoleName=role)
         aws.client("lambda").delete_function(FunctionName="reports")
 
-        last = "--app", "versions/direct-shared-role"
-        around = run(*_CDK, *_DEPLOY, "Data", *last, "--proxy", os.environ["HTTPS_PROXY"])
-        around.expect(around.status == 3 and "no stack was guarded" in around.output, "the gate says so")
-
-        run(*_CDK, "destroy", "--all", "--force", *last).expect_clean()
-        if orders in tables.list_tables()["TableNames"]:
+        destroy = *_CDK, "destroy", "--all", "--force", "--app", "versions/direct-shared-role"
+        run(*destroy).expect_clean()
+        if aws.client("dynamodb").list_tables()["TableNames"]:
             raise Unexpected("Expected the stacks to be gone")
+        around = run(*destroy, "--proxy", os.environ["HTTPS_PROXY"])
+        around.expect(around.status == 3 and "no stack was guarded" in around.output, "the gate says so")
     return [
         (
             f"{len(HEALTHY)} healthy `cdk deploy`s, and a `cdk destroy` of two linked stacks",
@@ -80,7 +79,7 @@ def cdk(lab):
             "Refused, and its item survives",
         ),
         ("It would take a role from an outside function, or from a stack that it leaves out", "Refused"),
-        ("`cdk deploy --proxy` goes round the gate", "Exit 3"),
+        ("`cdk --proxy` goes round the gate", "Exit 3"),
     ]
 
 
