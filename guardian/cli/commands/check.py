@@ -34,7 +34,7 @@ def check(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="PLAN...",
+            metavar="PLAN",
             help="Saved plans or their JSON, a folder of them, a template, a cdk.out, or - for stdin.",
         ),
     ] = None,
