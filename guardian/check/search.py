@@ -5,7 +5,8 @@ from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
-from guardian.check.change import Action, Unknown, texts
+from guardian.check.addresses import plan_of
+from guardian.check.change import Action, ChangedResource, Unknown, texts
 from guardian.check.configuration import Manner, Setting, is_named_for, settings
 from guardian.check.departures import Departure, identifiers, is_of_aws, is_revision, names
 from guardian.check.predictions import Predicted, Snapshot
@@ -122,7 +123,9 @@ class Search:
         there = Arn.parse(arn) if arn else target.resource.near
         if any(a and b and a != b for a, b in ((here.region, there.region), (here.account, there.account))):
             return False
-        namesakes = self._namesakes.get(setting.text, ())
+        # The plans of dev and of prod have the same names, in two accounts.
+        anywhere = self._namesakes.get(setting.text, ())
+        namesakes = [(it, near) for it, near in anywhere if len({near.account, here.account} - {""}) < 2]
         if setting.manner in (Manner.VARIABLE, Manner.WATCHES):
             return bool(arn and name_in_variables(arn) == setting.text and not namesakes)
         rivals = (other for other, near in namesakes if near == here or not there.region)
@@ -157,11 +160,12 @@ class Search:
         if attribute in code and setting.text in code[attribute].literals:
             return False
         return any(
-            own not in names(user, user.before) or is_named_for(type, (argument,), user.resource.type)
+            own not in names(user, user.before) or is_named_for(other.type, (argument,), user.resource.type)
             for own in (user.before.id, user.before.arn)
-            for type, argument in self._given_up.get((found, own), ())
+            for other, argument in self._given_up.get((found, own), ())
+            if other.near == user.resource.near or plan_of(other.address) == plan_of(user.resource.address)
             # A VPC shows its default security group, but is not what gave that group its `vpc_id`.
-            if is_block or type != target.old.resource.type
+            if is_block or other.type != target.old.resource.type
         )
 
     def _runners(self, revision: Predicted, end: Snapshot) -> list[Predicted]:
@@ -186,14 +190,14 @@ class Search:
         return found
 
     @cached_property
-    def _given_up(self) -> dict[tuple[str, object], set[tuple[str, str]]]:
-        """The types and arguments of what stops holding an identifier, by that and the argument's value."""
-        found: dict[tuple[str, object], set[tuple[str, str]]] = {}
+    def _given_up(self) -> dict[tuple[str, object], set[tuple[ChangedResource, str]]]:
+        """What stops holding an identifier, with each argument, by that and the argument's value."""
+        found: dict[tuple[str, object], set[tuple[ChangedResource, str]]] = {}
         for each in (each.resource for each in self._holders if each.resource.action is not Action.KEEP):
             dropped = self._found_in(each.before) - self._found_in(each.after)
             for identifier, (argument, value) in product(dropped, (each.before or {}).items()):
                 if isinstance(value, str):
-                    found.setdefault((identifier, value), set()).add((each.type, argument))
+                    found.setdefault((identifier, value), set()).add((each, argument))
         return found
 
     @cached_property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from testkit.plans import CREATE_FIRST, Plan, arn, attachment, function, role
+from testkit.plans import CREATE_FIRST, SAMPLES, Plan, arn, attachment, function, role
 
 ROLE, USER = "aws_iam_role.app", "aws_lambda_function.app"
 QUEUE = {"arn": arn("sqs", "jobs"), "name": "jobs"}
@@ -90,6 +90,26 @@ def test_what_goes_from_one_state_to_another_is_imported_since_no_moved_block_ca
 def test_new_states_that_show_no_account_may_each_have_a_name(together):
     plans = {name: Plan().create(ROLE, {"name": "v1", "path": "/", "description": name}) for name in "ab"}
     assert together(**plans)["findings"] == []
+
+
+def test_each_sample_is_judged_as_it_is_alone_among_all_the_others(check):
+    """They share their addresses. Each is put in an account of its own."""
+    Path("all").mkdir()
+    alone = []
+    for number, source in enumerate(sorted(SAMPLES.glob("*/plan.json"))):
+        path = Path("all", f"{source.parent.name}.json")
+        text = source.read_text().replace("111122223333", f"1111222200{number:02}")
+        path.write_text(text.replace("444455556666", f"4444555500{number:02}"))
+        alone += [each | {"plan": str(path)} for each in check(path)["findings"]]
+    joined = check(Path("all"))["findings"]
+
+    def timeless(findings):
+        return sorted(
+            json.dumps(each | dict.fromkeys(("opened_at", "evidence", "cause"))) for each in findings
+        )
+
+    assert len(alone) > 15 and "guardian-plan" not in json.dumps(joined)
+    assert timeless(joined) == timeless(alone)
 
 
 def test_a_folder_gives_its_plans_and_nothing_else(check):
