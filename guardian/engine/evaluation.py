@@ -12,6 +12,7 @@ from functools import cached_property
 from guardian import rules
 from guardian.engine import wording
 from guardian.graph import policies
+from guardian.graph.joins import ends_of
 from guardian.graph.reach import Graph
 from guardian.model.facts import Fact
 from guardian.model.findings import Finding
@@ -119,7 +120,8 @@ def watched_by(context: RuleContext) -> set[str]:
     graph, key = context.graph, context.key
     owner = graph.catalog.owner(key) if context.timeline.absence else None
     texts = (arn for arn in policies.managed(context.timeline) if not policies.is_awss_own(arn))
-    rests_on = (graph.container(key), leader_of(context), owner, *filter(graph.catalog.knows, texts))
+    ends = (link.target for link in ends_of(context.timeline))
+    rests_on = (graph.container(key), leader_of(context), owner, *ends, *filter(graph.catalog.knows, texts))
     return {each for each in rests_on if each and each != key}
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from guardian.engine.directory import traffic
 from guardian.engine.engine import Engine
 from guardian.graph.freshness import CLOCK_SLACK, FRESH, stale_reads
+from guardian.graph.joins import ends_of
 from guardian.graph.reach import Graph
 from guardian.graph.timeline import Timeline
 from guardian.model.arns import Arn
@@ -144,6 +145,7 @@ def _hints(
         newest_release or any(not deploy.publish for deploy in deploys(timeline)),
         frozenset(link.arn for link in images if _was_never_found(graph, link.target)),
         bool(timeline.facts),
+        frozenset(link.arn for link in ends_of(timeline) if not graph.timeline(link.target).absence),
     )
 
 

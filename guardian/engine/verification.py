@@ -49,7 +49,7 @@ class Verifier:
         unread = (use for use in uses if any(key not in self.seen for key, _ in self._rests_on(use)))
         # Each round that proves nothing doubles the next, for a teardown whose events were lost.
         for use in islice(unread, max(enough, len(self.seen))):
-            yield from use.path[:-1]
+            yield from (*use.path[:-1], use.sufferer)  # A subscriber is on no path to its topic.
 
     def _rests_on(self, use: Use) -> Iterator[tuple[str, str]]:
         """The slots that reads must show, each with its resource's key."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from guardian.graph.folds import Folds
 from guardian.graph.freshness import CLOCK_SLACK
+from guardian.graph.joins import while_joined
 from guardian.graph.names import in_safest_order, last_name_lost, names_in
 from guardian.graph.slot import Link
 from guardian.graph.spans import Span, covers, overlap, without
@@ -21,7 +22,7 @@ from guardian.model.findings import Rule
 from guardian.model.kinds import ANY, Catalog, Reference
 from guardian.model.mentions import MENTIONS
 from guardian.model.times import NEVER
-from guardian.model.traits import Copied, NamedAsSufferer, VersionOf
+from guardian.model.traits import Copied, Joins, NamedAsSufferer, VersionOf
 
 _MENTION = Reference(None, ANY, mentions.LOSS, slot=MENTIONS, leads_on=False)
 
@@ -182,6 +183,9 @@ class Graph:
                 start = Use(head.key, arn, (arn,), (), NEVER, *span, head.stopped_by(span.end))
                 yield from (self._if_stuck(use, head, start) for use in self._walk(start, head))
 
+        if joins := head.kind.trait(Joins):
+            uses = walks(head.live_spans())
+            return (each for use in uses for each in while_joined(use, head, joins, self.timeline))
         if head.kind.idle_after is None:
             return walks(head.live_spans())
         # A trust policy breaks whether or not its role has been assumed of late.

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from guardian.graph.freshness import CLOCK_SLACK, FRESH, stale_reads
 from guardian.graph.order import in_order
+from guardian.graph.routes import while_routed
 from guardian.graph.slot import Link, Slot, SlotValue
 from guardian.graph.spans import Span, SpanIndex, overlap, union, without
 from guardian.graph.ties import Tie, unsettled
 from guardian.model.facts import (
     EXPIRES,
+    KEPT,
     PAUSED,
     Active,
     Cleared,
@@ -31,7 +33,7 @@ from guardian.model.facts import (
 )
 from guardian.model.kinds import Catalog
 from guardian.model.times import ALWAYS, NEVER, epoch
-from guardian.model.traits import RollsOutWhenMade
+from guardian.model.traits import HasRoutes, RollsOutWhenMade
 
 T = TypeVar("T", bound=Statement)
 
@@ -185,7 +187,9 @@ class Timeline:
         return {name: held.value for name, held in by_name if held and held.value is not None}
 
     def links(self) -> list[Link]:
-        return [link for slot in self.slots.values() for link in slot.links if link.start < link.end]
+        links = [link for slot in self.slots.values() for link in slot.links if link.start < link.end]
+        routes = self.kind.trait(HasRoutes)
+        return list(while_routed(links, self.slots, routes)) if routes else links
 
     def links_touching(self, start: float, end: float) -> list[Link]:
         self._links = self._links or SpanIndex(self.links())
@@ -305,7 +309,7 @@ class Timeline:
         match says:
             case Set():
                 slot.set(fact, says)
-            case Cleared():
+            case Cleared() if not says.slot.startswith(KEPT):
                 slot.clear(fact, fact.at)
             case UpdateStarted():
                 slot.start_update(

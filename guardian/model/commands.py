@@ -18,6 +18,7 @@ Option = str | int | bool | Mapping[str, Any] | list[Any] | None
 
 _LOWER_CAMEL = ("ecr", "ecs", "eks", "logs")
 """The services whose parameters start in lower case."""
+_IN_THE_CLI = {"s3": "s3api"}
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _AMENDING = {"RegisterScalableTarget": {"MinCapacity", "MaxCapacity"}}
 """The calls that change only what they name, each with what it needs to make the thing anew."""
@@ -53,7 +54,9 @@ class ApiCall(msgspec.Struct, frozen=True):
 
     def as_command(self, about: str) -> str:
         options = {_hyphenated(name): value for name, value in self.params.items()}
-        return command(self.service, _hyphenated(self.operation), about, **options)
+        return command(
+            _IN_THE_CLI.get(self.service, self.service), _hyphenated(self.operation), about, **options
+        )
 
 
 def command(service: str, operation: str, about: str, /, **options: Option) -> str:

@@ -46,6 +46,8 @@ The value says in words which it is, and the document is the `ApiCall` that puts
 """
 BACKUPS = "backups"
 """It has a value while a table has point-in-time recovery."""
+KEPT = "kept:"
+"""It ends only with the resource: a bucket needs each key that it has had, for the objects of that time."""
 GRANT = "grant:"
 TEXT = "default-version"
 """Of a managed policy: the value is the version in force, and the document is its text."""

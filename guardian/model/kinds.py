@@ -16,7 +16,7 @@ from guardian.model.facts import Gone, Ref, Seen, Statement, UpdateStarted, Vers
 from guardian.model.findings import Rule
 from guardian.model.needs import Needs
 from guardian.model.reading import Aws, surprises_as_unknown
-from guardian.model.traits import KnownByName, ReportedAs, Trait, VersionOf
+from guardian.model.traits import KnownByName, Numerous, ReportedAs, Trait, VersionOf
 
 Said = Iterator[tuple[str, Statement]]
 """Statements, each with the ARN that it is about."""
@@ -70,6 +70,8 @@ class Hints(Struct, frozen=True):
     """For a kind that `ChecksItsImage`: the ARNs of the images that it names, and that reads never found."""
     is_known: bool = False
     """This is not the first that Guardian hears of it."""
+    joined: frozenset[str] = frozenset()
+    """For a kind that `Joins`: the ARNs of its ends, less those that are known to be gone."""
 
 
 def last_segment(arn: str) -> str:
@@ -325,6 +327,7 @@ class Catalog:
 def _leads_through(user: Kind, steps: Iterable[Kind]) -> bool:
     for step in (step for step in steps if step.name in user.uses):
         declared = [each for each in user.references if each.is_to(step)]
-        if step.has(VersionOf) or not declared or any(each.leads_on for each in declared):
+        is_run = step.has(VersionOf) and not user.has(Numerous)
+        if is_run or not declared or any(each.leads_on for each in declared):
             return True
     return False

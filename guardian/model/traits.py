@@ -71,6 +71,32 @@ class NeedsAccess(Trait, frozen=True):
     """From its ARN, the `aws:SourceArn` of its calls. With a slash at its end, that is any ARN below it."""
 
 
+class HasRoutes(Trait, frozen=True):
+    """Some of its slots count only while a route leads to them, as an API's integrations do."""
+
+    family: str
+    """The slots of the routes. The value of each is the name of a slot of the family `ends`."""
+    ends: str
+    reset: str
+    """To fill this slot ends every earlier route, as an API's OpenAPI body does."""
+
+
+class Joins(Trait, frozen=True):
+    """It needs each of two ends only while the other is there, as a subscription does. These are slots."""
+
+    source: str
+    sink: str
+    listed: str
+    """On the source: a family with a slot for each sink that a template lists there."""
+    newest: str
+    """On the sink: what joined it last. One that has just joined another source has moved."""
+
+
+class Numerous(Trait, frozen=True):
+    """Each takes reads of its own, and there can be thousands, as of buckets. So a live search reads them
+    for what they name, and not for the role or the image of a function's version that they name."""
+
+
 class NeedsAPolicy(Trait, frozen=True):
     """Its role needs a policy whatever it does, as a function's does to write its logs."""
 

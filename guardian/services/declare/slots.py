@@ -40,6 +40,11 @@ def inside(path: str) -> Callable[[object, Arn], list[str]]:
     return lambda document, _near: paths.texts(document, deep)
 
 
+def arn_only(value: object, _near: Arn) -> list[str]:
+    """For `Reference.find`, where other text must not pass for a name, as a web hook's URL for a queue's."""
+    return list(filter(None, [paths.arn(value)]))
+
+
 def slot_with(slot: str, held: tuple[Ref, ...]) -> Set:
     """Fills a slot with these references. If there is just one, its ARN is also the slot's value."""
     return Set(slot, held[0].arn if len(held) == 1 else None, held)
