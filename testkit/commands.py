@@ -33,6 +33,8 @@ def check_fix(fix):
 def as_call(line):
     """The service, operation and parameters that the CLI would send. Raises if it would send none."""
     _, service, name, *words = shlex.split(line)
+    assert service != "s3", "the CLI has S3's calls under s3api"
+    service = "s3" if service == "s3api" else service
     if name == "wait":
         waiters = session().get_waiter_model(service)
         waiter = {xform_name(each, "-"): each for each in waiters.waiter_names}[words.pop(0)]

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from guardian.services import holding
-from guardian.services.registry import client_of
+from guardian.services.registry import clients_of
 from guardian.trail.records import parse_event
 from testkit.cases import ROOT, Case
 from testkit.emulator import ACCOUNT, REGION
@@ -37,6 +37,7 @@ _BY_ENDING = {
     "topicarn": _arn("sns", "sample"),
     "subscriptionarn": _arn("sns", "sample:01"),
     **dict.fromkeys(("dbinstanceidentifier", "dbclusteridentifier"), "sample"),
+    "attributename": "KmsMasterKeyId",
     "aliasname": "alias/sample",
     "launchtemplateid": "lt-0123456789abcdef0",
     "imageid": "ami-0123456789abcdef0",
@@ -106,9 +107,9 @@ def _record(client, operation):
 
 
 def _modelled(service):
-    client = client_of(service)
     tagging = {operation for name, operation in holding.TAG_CALLS if name == service.name}
-    for operation in (set(service.calls) | tagging) & set(service_model(client).operation_names):
+    offered = ((client, it) for client in clients_of(service) for it in service_model(client).operation_names)
+    for client, operation in (each for each in offered if each[1] in {*service.calls, *tagging}):
         record = _record(client, operation)
         yield record
         if operation in service.rejections:

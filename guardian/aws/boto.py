@@ -146,7 +146,8 @@ class BotoAws:
                 if (name := region or self._clients.default_region()) and (mistake := mistake_in(name)):
                     raise AwsError(_SET_UP, "UnknownRegion", mistake) from None
                 raise
-            return reply
+            # API Gateway streams an export, and that can fail as the call can.
+            return reply | {"body": reply["body"].read()} if hasattr(reply.get("body"), "read") else reply
 
 
 def _was_retried(reply: dict[str, Any]) -> bool:

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from guardian.model.times import Clock
 
 # Requests a second, for an account and region. `service:Operation` has a quota to itself, and the
-# service's other calls share one. The figures for Lambda and CloudTrail are AWS's; the rest are low guesses.
+# service's other calls share one. The figures for API Gateway, CloudTrail and Lambda are AWS's;
+# the rest are low guesses.
 QUOTAS = {
+    "apigateway": 5,  # With the next, it has one quota of 10.
+    "apigatewayv2": 5,
     "autoscaling": 10,
     "cloudtrail:LookupEvents": 2,
     "dynamodb": 100,
@@ -24,6 +27,7 @@ QUOTAS = {
     "lambda": 15,
     "lambda:GetFunction": 100,
     "lambda:GetPolicy": 15,
+    "s3": 100,
     "sagemaker": 5,
     "sagemaker:DescribeEndpoint": 5,
     "sagemaker:DescribeEndpointConfig": 5,

@@ -18,6 +18,7 @@ from guardian.model.mentions import Identifiers
 from guardian.model.placeholders import is_placeholder
 from guardian.model.spelling import counted
 from guardian.model.times import iso
+from guardian.model.traits import HasRoutes
 
 _MOST_NAMED = 5
 
@@ -27,12 +28,17 @@ def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding |
     key = steps.catalog.key
     lasting = (each for each in told if each.when is When.ALWAYS and each.severity is not Severity.INFO)
     named = {(key(each.resource), key(user)) for each in lasting for user in each.affected}
+    harmed = {resource for resource, _ in named}
     by_target: dict[Departure, list[Mention]] = {}
     declared = (*steps.inventory.transitions, *transitions(steps.others, steps.catalog))
-    search = Search(steps.departures, (*steps.resources, *steps.others), declared, steps.catalog)
+    # What an API names and no stage serves yet, its next deployment will. So that stays a mention.
+    judged = (each for each in declared if not each.declared.kind.has(HasRoutes))
+    search = Search(steps.departures, (*steps.resources, *steps.others), judged, steps.catalog)
     moves = _moves(steps)
     for each in search.mentions():
         target = _name(each.target.old)
+        if key(target) in harmed and each.user.declared and each.user.declared.kind.has(HasRoutes):
+            continue  # The rules have named the API's stages.
         if each.manner is Manner.PRINCIPAL and not _is_locked_out(each, moves.get(key(target), set())):
             continue
         if each.is_certain and (key(target), key(_name(each.user))) not in named:

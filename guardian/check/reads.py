@@ -78,6 +78,8 @@ def gap(removal: Effect, why: Why, reason: str) -> NotChecked:
 def _is_reachable(catalog: Catalog, kind: Kind) -> bool:
     """A repository is reached only through its images."""
     parts = [other for other in catalog.kinds if other.container and other.service == kind.service]
+    if not any(catalog.can_be_missed(other) for other in catalog.kinds if other.service == kind.service):
+        return False  # Each deploy of an API deletes a deployment.
     return any(part is not kind for part in parts) or bool(catalog.reaching([kind]))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from guardian.check.change import Action, ChangedResource
 from guardian.check.predictions import Predicted, Snapshot
+from guardian.model.arns import Arn
 from guardian.model.facts import ACCESS, GRANT, Exists, Gone, Set, Statement
 from guardian.model.kinds import Catalog
 from guardian.services.declare.quirks import Expression
@@ -90,8 +91,8 @@ def _transition(
     each: Predicted, declared: Declared, detached: Container[str], catalog: Catalog
 ) -> Transition:
     resource, setting = each.resource, declared.type.waits_if
-    before = _state(each.before, declared, catalog)
-    after = before if each.after is each.before else _state(each.after, declared, catalog)
+    before = _state(each.before, declared, resource.near, catalog)
+    after = before if each.after is each.before else _state(each.after, declared, resource.near, catalog)
     wants = after.said if declared.is_attachment else _insisted_on(each, declared, detached, catalog)
     return Transition(
         resource,
@@ -103,7 +104,7 @@ def _transition(
     )
 
 
-def _state(snapshot: Snapshot, declared: Declared, catalog: Catalog) -> State:
+def _state(snapshot: Snapshot, declared: Declared, near: Arn, catalog: Catalog) -> State:
     values = snapshot.values
     arns = (snapshot.arn,) if snapshot.arn and not declared.is_attachment else snapshot.owners
     said: list[tuple[str, Exists | Gone | Set]] = []
@@ -111,7 +112,9 @@ def _state(snapshot: Snapshot, declared: Declared, catalog: Catalog) -> State:
         if not declared.is_attachment:
             gone = declared.type.out_of_use(values) if declared.type.out_of_use else None
             said.append((arn, gone or Exists()))
-        said += [(arn, says) for says in declared.slots(arn, values)]
+        # A bucket's ARN does not tell where a key is that it names by its id.
+        placed = arn.replace(":s3:::", f":s3:{near.region}:{near.account}:", 1)
+        said += [(arn, says) for says in declared.slots(placed, values)]
         said += declared.versions(arn, values)
     return State(values, arns, {(catalog.key(arn), says.slot): (arn, says) for arn, says in said})
 

@@ -139,6 +139,8 @@ class LiveAccount:
                 timeline = self._offline.graph().timeline(key)
                 if timeline.in_doubt_since < NEVER or timeline.absence:
                     self._environments.note_change(key)
+                if timeline.in_doubt_since < NEVER:  # As after an API's deployment: the next search reads it.
+                    self._loads.pop(key, None)
         return keys
 
     def can_read(self, arn: str) -> bool:

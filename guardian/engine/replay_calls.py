@@ -6,7 +6,7 @@ from functools import cache
 
 from guardian.model.calls import Call
 from guardian.model.times import iso
-from guardian.services.registry import Meaning, Services, client_of
+from guardian.services.registry import Meaning, Services, clients_of
 from guardian.trail.fields import text
 
 _NAMES_A_RESOURCE = re.compile(r"(?i)(name|arn|url|id|identifier|service|definition|rule)s?$")
@@ -31,9 +31,9 @@ def _missing_name(services: Services, call: Call) -> str | None:
     if service is None or call.name not in service.calls:
         return None
     given = {key.lower() for key, value in call.request.items() if _is_usable(value)}
-    return next(
-        (name for name in _names(client_of(service)).get(call.name, ()) if name.lower() not in given), None
-    )
+    needed = (_names(client)[call.name] for client in clients_of(service) if call.name in _names(client))
+    missing = min(([it for it in names if it.lower() not in given] for names in needed), key=len, default=[])
+    return next(iter(missing), None)
 
 
 def _is_usable(value: object) -> bool:

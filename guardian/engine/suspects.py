@@ -33,7 +33,7 @@ class Suspects:
         if None not in recorded:
             return [arn for arn in listed if any(self._catalog.key(arn) in (it or ()) for it in recorded)]
         left = (
-            f"Only {most} of the {len(listed):,} {kind.name}s in {region} were asked where failures go, "
+            f"Only {most} of the {len(listed):,} {kind.name}s in {region} were asked what they send to, "
             "since no deployed Guardian's record of them could be read."
         )
         self._left |= dict.fromkeys(targets, left)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from guardian.graph.reach import Use
 from guardian.model.advice import Advice, Harm, Loss, Sufferer, Variant
-from guardian.model.arns import GLOBAL_REGION, Arn
+from guardian.model.arns import GLOBAL_REGION, Arn, is_arn
 from guardian.model.facts import Cleared, Fact, Gone, UpdateRejected
 from guardian.model.findings import LIST_CAP, Evidence, Finding, Severity, Status
 from guardian.model.kinds import Kind
@@ -45,6 +45,9 @@ def describe(context: RuleContext, episode: Episode, *, identifier: str, is_harm
     regions = (Arn.parse(arn).region for arn in (episode.resource, *affected))
     evidence = evidence_of(episode)
     actor = episode.cause.source.actor
+    # The ARN of a bucket or an API names no account.
+    arns = (episode.resource, *affected, actor.principal if actor else "")
+    accounts = (Arn.parse(arn).account for arn in arns if is_arn(arn))
     return Finding(
         id=identifier,
         rule=episode.rule,
@@ -55,7 +58,7 @@ def describe(context: RuleContext, episode: Episode, *, identifier: str, is_harm
         resource=context.graph.catalog.reported_as(episode.resource),
         affected=tuple(affected[:LIST_CAP]),
         affected_total=len(affected),
-        account=where.account or Arn.parse(affected[0]).account,
+        account=next(filter(None, accounts), ""),
         region=next(filter(None, regions), GLOBAL_REGION.get(where.partition, "")),
         opened_at=opened_at(episode),
         resolved_at=iso(episode.end) if is_over else None,

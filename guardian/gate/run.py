@@ -20,7 +20,7 @@ from guardian.gate.wire.apis import is_readable
 from guardian.model.errors import Unreadable
 from guardian.model.findings import Severity
 from guardian.services import enabled
-from guardian.services.registry import Services, client_of
+from guardian.services.registry import Services, clients_of
 from guardian.settings import Settings
 
 log = logging.getLogger("guardian.gate")
@@ -141,7 +141,7 @@ def _exit_status(commands: int, stopped_by: int | None, review: PostRunResult, o
 
 def _clients(services: Services) -> list[str]:
     """The APIs to open. One that the gate cannot read is left alone, unless it has calls to stop."""
-    named = ((each, client_of(each)) for each in services if not each.is_replay_only)
+    named = ((each, client) for each in services if not each.is_replay_only for client in clients_of(each))
     return [client for service, client in named if service.dangerous or is_readable(client)]
 
 

@@ -14,7 +14,7 @@ from guardian.model.findings import Rule, Severity
 from guardian.model.mentions import MENTIONS
 from guardian.model.needs import ANY_ACTION, Admits, Polls, is_called
 from guardian.model.permissions import Caller
-from guardian.model.traits import Copied, HoldsPolicies, NeedsAccess
+from guardian.model.traits import HoldsPolicies, NeedsAccess, VersionOf
 
 
 class Need(NamedTuple):
@@ -105,7 +105,8 @@ def of_target(graph: Graph, key: str) -> Iterator[Need]:
             continue
         for use in graph.uses_by(user, key, Rule.STRIPPED_IN_USE):
             link, source = use.links[-1], sends.source(graph.arn(user))
-            is_own = all(graph.catalog.kind(each).has(Copied) for each in use.path[1:-1])
+            source = source.replace("{account}", account)  # An API's ARN names none.
+            is_own = not any(graph.catalog.kind(each).has(VersionOf) for each in use.path[1:-1])
             if not is_own or source == link.arn:
                 continue  # A subscription sends for its topic, and not to it.
             holder = graph.timeline(graph.catalog.key(use.path[-2]))

@@ -131,6 +131,8 @@ def _episode(context: RuleContext, old: Incarnation, new: Incarnation, settings:
     others = len(missing) - 1
     more = f" and {others} other setting{'s' * (others > 1)}" if others else ""
     delete = context.timeline.stopped_by(old.end)
+    # A bucket's notification is missed by what it called.
+    told = (ref.arn for each in lasting for ref in getattr(each.shown.says, "refs", None) or ())
     return Episode(
         rule=Rule.SETTING_LOST,
         resource=context.arn,
@@ -142,7 +144,7 @@ def _episode(context: RuleContext, old: Incarnation, new: Incarnation, settings:
         cause=delete if delete and not delete.is_read else new.opened,
         closed=last.back if last.end < new.end else context.timeline.stopped_by(new.end),
         evidence=(*(each.shown for each in lasting), *filter(None, [delete]), new.opened),
-        affected=(context.arn,),
+        affected=tuple(dict.fromkeys(told)) or (context.arn,),
         watches=tuple(key for each in settings for key in each.watches),
         lost=tuple(each.lost for each in missing),
     )

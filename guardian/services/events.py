@@ -30,6 +30,7 @@ from guardian.services.lambda_.shapes import INVOKED
 from guardian.services.logs import LOG_GROUP
 from guardian.services.sns import TOPIC
 from guardian.services.sqs import QUEUE
+from guardian.services.states import MACHINE
 
 _DELIVERING = calls(
     f"{SENDING} ecs:RunTask",
@@ -45,7 +46,7 @@ def target_references(noun: str, fix: Fix, within: str = "") -> tuple[Reference,
         WARNING, f"The {noun} still fires, but nothing reaches this target.", fix, gap_is_harmless=True
     )
     targets = {
-        f"{within}Arn": (*INVOKED, QUEUE, TOPIC, LOG_GROUP, ANY),
+        f"{within}Arn": (*INVOKED, QUEUE, TOPIC, LOG_GROUP, MACHINE, ANY),
         f"{within}EcsParameters.TaskDefinitionArn|{within}EcsTarget.TaskDefinitionArn": (TASK_DEFINITION,),
         f"{within}RoleArn": (ROLE,),
     }

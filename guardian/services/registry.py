@@ -90,9 +90,9 @@ def _completed(service: Service, catalog: Catalog) -> Service:
     return replace(service, dangerous=service.dangerous.union(*(kind.delete.split() for kind in missed)))
 
 
-def client_of(service: Service) -> str:
-    """The SDK's name for its API: `elbv2` for `elasticloadbalancing`."""
-    return next((kind.client for kind in service.kinds if isinstance(kind, Resource)), service.name)
+def clients_of(service: Service) -> list[str]:
+    """The SDK's names for its APIs: `elbv2` for `elasticloadbalancing`. API Gateway has two."""
+    return sorted({kind.client for kind in service.kinds if isinstance(kind, Resource)} or {service.name})
 
 
 def _is_slow_end(says: Statement) -> bool:

@@ -3,19 +3,25 @@
 from typing import Any
 
 from guardian.model.advice import Advice, Harm
+from guardian.model.arns import is_arn
 from guardian.model.calls import Call
 from guardian.model.commands import command
-from guardian.model.facts import ACCESS, Set
+from guardian.model.facts import ACCESS, Exists, Set
 from guardian.model.findings import Severity
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.needs import Admits
 from guardian.model.policies import canonical
 from guardian.model.reading import Aws
+from guardian.model.traits import Joins
 from guardian.services import paths
-from guardian.services.declare import Attachment, Get, Resource, Service, Type
-from guardian.services.declare.slots import as_seen
+from guardian.services.declare import CRITICAL, Attachment, Get, List, Loss, Reference, Resource, Says, Type
+from guardian.services.declare.slots import as_seen, slot_of
+from guardian.services.kms import KEYS
 from guardian.services.remedies import set_policy_again
-from guardian.services.subscriptions import SUBSCRIPTION
+
+JOINS = Joins(source="topic", sink="endpoint", listed="subscriber:", newest="subscribed")
+_UNSENT = Loss(CRITICAL, "Within minutes, nothing can be published.", gap_is_harmless=True)
+_ON_KEY = Reference("Attributes.KmsMasterKeyId|KmsMasterKeyId", KEYS, _UNSENT, follows=True)
 
 
 def _create_again(harm: Harm, impact: str, severity: Severity) -> Advice:
@@ -34,8 +40,23 @@ def _policy(_topic: str, values: object) -> list[Set]:
     return [Set(ACCESS, document and paths.fingerprint(document), document=document)] if given else []
 
 
-def _saved(call: Call, topic: str) -> list[Set]:
-    return _policy(topic, call.request) if call.request.get("attributeName", "Policy") == "Policy" else []
+def _saved(call: Call, topic: str) -> Says:
+    attribute = call.request.get("attributeName", "Policy")
+    if call.name == "CreateTopic":
+        yield Exists()  # Not `created`: the call also succeeds for a topic that is already there.
+    if attribute == "Policy":
+        yield from _policy(topic, call.request)
+    elif attribute == "KmsMasterKeyId":
+        yield slot_of(_ON_KEY.slot, [_ON_KEY], {attribute: call.request.get("attributeValue")}, topic)
+
+
+def _listed(_topic: str, values: object) -> list[Set]:
+    """A template does not tell the ARNs of the subscriptions that it lists in their topic."""
+    return [
+        Set(JOINS.listed + each, each)
+        for each in paths.texts(values, "Subscription.Endpoint")
+        if is_arn(each)
+    ]
 
 
 def _shown(aws: Aws, arn: str, topic: dict[str, Any], _: Hints) -> Reading:
@@ -53,24 +74,21 @@ _ADMITS = Admits("sns:Publish", _set_policy)
 TOPIC: Resource = Resource(
     name="topic",
     arn="sns:{region}:{account}:{TopicArn|TopicName|Name}",
-    put="CreateTopic",  # It also succeeds for a topic that is already there.
+    workload=True,
+    update="CreateTopic",
     delete="DeleteTopic",
     get=Get("GetTopicAttributes", {"TopicArn": "{arn}"}, missing="NotFound", then=_shown),
     calls={"CreateTopic SetTopicAttributes": _saved},
+    listed=List("ListTopics", "Topics[]"),
+    references=(_ON_KEY,),
     traits=(_ADMITS,),
     advise=lambda harm: set_policy_again(harm, _ADMITS),
     remedy=_create_again,
     types=(
         Type("aws_sns_topic", slots=_policy),
-        Type("AWS::SNS::Topic"),
+        Type("AWS::SNS::Topic", slots=_listed),
         Attachment("aws_sns_topic_policy", "arn", slots=_policy),
         Attachment("AWS::SNS::TopicPolicy", "Topics[]", slots=_policy),
         Attachment("AWS::SNS::TopicInlinePolicy", "TopicArn", slots=_policy),
     ),
-)
-
-SERVICE = Service(
-    name="sns",
-    kinds=(TOPIC, SUBSCRIPTION),
-    only={"Subscribe": {"protocol": ["sqs"]}, "SetTopicAttributes": {"attributeName": ["Policy"]}},
 )

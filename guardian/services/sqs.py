@@ -1,4 +1,4 @@
-"""SQS queues. Mappings, rules and functions use one, and it uses its key."""
+"""SQS queues. Mappings, rules and functions use one, and it uses its key and its dead-letter queue."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,18 @@ from guardian.model.policies import canonical, statements
 from guardian.model.reading import Aws, pages
 from guardian.model.traits import KnownByName
 from guardian.services import paths
-from guardian.services.declare import CRITICAL, Attachment, Loss, Reference, Resource, Says, Service, Type
-from guardian.services.declare.slots import as_seen
+from guardian.services.declare import (
+    CRITICAL,
+    WARNING,
+    Attachment,
+    Loss,
+    Reference,
+    Resource,
+    Says,
+    Service,
+    Type,
+)
+from guardian.services.declare.slots import as_seen, slot_of
 from guardian.services.kms import KEYS
 from guardian.services.reads import GONE, reading
 from guardian.services.remedies import create_queue, put_settings_back, set_policy_again
@@ -71,6 +81,10 @@ def _planned_policy(queue: str, values: object) -> list[Set]:
     return _policy(queue, values) or [Set(ACCESS)]
 
 
+def _planned_redrive(queue: str, values: object) -> list[Set]:
+    return [slot_of(_REDRIVES.slot, [_REDRIVES], values, queue)]
+
+
 def _advise(harm: Harm) -> Advice | None:
     if harm.rule is Rule.SETTING_LOST:
         return put_settings_back(harm, "Messages pile up in the queue, and nothing reads them.")
@@ -97,6 +111,8 @@ def _set_attributes(call: Call, queue: str) -> Says:
         yield Exists()  # Not `created`: the call also succeeds for a queue that is already there.
     elif str(paths.first(call.request, "Attributes.SqsManagedSseEnabled")).lower() == "true":
         yield Set(_ON_KEY.slot)
+    if paths.first(call.request, "Attributes.RedrivePolicy") == "":
+        yield Set(_REDRIVES.slot)
 
 
 def _read(aws: Aws, arn: str, _: Hints) -> Reading:
@@ -126,6 +142,18 @@ def _discover(aws: Aws, region: str) -> Iterator[str]:
 _ADMITS = Admits("sqs:SendMessage", _set_policy)
 _STOPPED = "Within minutes, messages can be neither sent nor received."
 _ON_KEY = Reference("Attributes.KmsMasterKeyId|KmsMasterKeyId", KEYS, Loss(CRITICAL, _STOPPED), follows=True)
+_NOT_MOVED = Loss(
+    WARNING,
+    "The queue works, but a message that keeps failing stays in it until it expires.",
+    gap_is_harmless=True,
+)
+_REDRIVES = Reference(
+    "Attributes.RedrivePolicy.DeadLetterTargetArn|RedrivePolicy.DeadLetterTargetArn",
+    lambda: (QUEUE,),
+    _NOT_MOVED,
+    slot="dead-letters",
+    leads_on=False,
+)
 
 QUEUE: Resource = Resource(
     name="queue",
@@ -144,12 +172,13 @@ QUEUE: Resource = Resource(
     discover=_discover,
     actions=("sqs:GetQueueUrl", "sqs:GetQueueAttributes"),
     discover_actions=("sqs:ListQueues",),
-    references=(_ON_KEY,),
+    references=(_ON_KEY, _REDRIVES),
     remedy=_create_again,
     advise=_advise,
     types=(
         Type("aws_sqs_queue"),
         Type("AWS::SQS::Queue"),
+        Attachment("aws_sqs_queue_redrive_policy", "queue_url", slots=_planned_redrive),
         Attachment("aws_sqs_queue_policy", "queue_url", slots=_planned_policy),
         Attachment("AWS::SQS::QueuePolicy", "Queues[]", slots=_planned_policy),
         Attachment("AWS::SQS::QueueInlinePolicy", "Queue", slots=_planned_policy),

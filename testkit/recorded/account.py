@@ -135,7 +135,7 @@ class RecordedAccount:
         try:
             validate_parameters(params, model.input_shape) if model.input_shape else None
             read = getattr(state.services.get(service), xform_name(operation), None)
-            assert read or operation.startswith("List"), f"no service answers {operation}"
+            assert read or operation.startswith(("List", "GetRestApis")), f"no service answers {operation}"
             reply = shaped(model.output_shape, read(params) if read else {})
         except AwsError:
             raise
@@ -175,7 +175,9 @@ def _apply(event, state):
 
 def _write(service, record):
     operation = operation_of(record["eventName"])
-    if write := getattr(service, xform_name(operation), None):
+    if hasattr(service, "on_record"):
+        service.on_record(operation, record.get("requestParameters") or {})
+    elif write := getattr(service, xform_name(operation), None):
         model = operation_model(service.client, operation)
         request, reply = record.get("requestParameters") or {}, record.get("responseElements") or {}
         # EC2 wraps the two sides of its newer calls, as in `CreateLaunchTemplateRequest`.

@@ -31,6 +31,9 @@ class Sns(Service):
         subscription = self.subscriptions[request["SubscriptionArn"]]
         return {"Attributes": self.topics[subscription["TopicArn"]] | subscription}
 
+    def list_topics(self, request):
+        return {"Topics": [{"TopicArn": arn} for arn in self.topics]}
+
     def list_subscriptions(self, request):
         return {"Subscriptions": [it | {"SubscriptionArn": arn} for arn, it in self.subscriptions.items()]}
 

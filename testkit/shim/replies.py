@@ -47,6 +47,8 @@ def _unknown_values(shape, value):
 
 def encode(call, reply):
     shape, name = call.model.output_shape, call.operation
+    if shape and (payload := shape.serialization.get("payload")):
+        return 200, _headers(call), reply[payload]
     if "json" in call.protocol:
         body = json.dumps(_to_json(shape, reply) if shape else {})
         return call.model.http.get("responseCode", 200), _headers(call), body.encode()

@@ -6,7 +6,7 @@ import uuid
 from guardian.model.arns import partition_of
 from guardian.model.times import iso
 from testkit.emulator import ACCOUNT
-from testkit.shim.wire import service_model
+from testkit.shim.wire import service_model, wire_name
 
 _READ = re.compile(r"(Batch)?(Get|List|Describe|Lookup|Head|Query|Scan|Search|Simulate|Check)")
 _DATA_EVENT = re.compile(
@@ -80,6 +80,8 @@ def envelope(detail_type, service, region, at, detail, resources=(), account=ACC
 
 
 def _event_name(call):
+    if call.operation == "PutBucketNotificationConfiguration":
+        return "PutBucketNotification"
     api = call.model.http["requestUri"][1:11].replace("-", "")
     if call.service != "lambda" or api not in _SUFFIXED_APIS:
         return call.operation
@@ -91,11 +93,27 @@ def _elements(call, shape, value, direction):
         return None
     if call.service == "ec2" and "LaunchTemplate" in call.operation:
         return {call.operation + direction: _logged(shape, value, lower=direction == "Response")}
+    if call.service == "s3":
+        return _as_xml(shape, value) if direction == "Request" else None
     logged = _logged(shape, value, lower=True)
     is_configuration = call.operation in ("CreateFunction", "UpdateFunctionConfiguration")
     if call.service == "lambda" and (is_configuration or "environment" in logged):
         logged["environment"] = {}  # CloudTrail writes this whether or not there are variables.
     return logged
+
+
+def _as_xml(shape, value):
+    """S3's records repeat the request's XML, in which a list of one is only its item."""
+    if shape.type_name == "structure":
+        members = ((name, shape.members[name], item) for name, item in value.items())
+        return {
+            "bucketName" if name == "Bucket" else wire_name(name, inner): _as_xml(inner, item)
+            for name, inner, item in members
+        }
+    if shape.type_name == "list":
+        items = [_as_xml(shape.member, item) for item in value]
+        return items[0] if len(items) == 1 else items
+    return _logged(shape, value, lower=False)
 
 
 def _logged(shape, value, lower):
@@ -112,6 +130,6 @@ def _logged(shape, value, lower):
             return {key: _logged(shape.value, item, lower) for key, item in value.items()}
         case "timestamp":
             return iso(value.timestamp())
-        case "string" if shape.name in ("SecretStringType", "PSParameterValue"):
+        case "string" if shape.name in ("SecretStringType", "PSParameterValue", "Definition"):
             return "HIDDEN_DUE_TO_SECURITY_REASONS"
     return value

@@ -84,6 +84,8 @@ def decode(method, target, headers, body):
     service, named = _SDK_NAMES.get(scope[2], scope[2]), headers.get("X-Amz-Target", "")
     if named.startswith("DynamoDBStreams"):
         service = "dynamodbstreams"
+    if service == "apigateway" and target.startswith("/v2/"):
+        service = "apigatewayv2"
     model = service_model(service)
     if named:
         protocol, operation = "json", named.rpartition(".")[2]

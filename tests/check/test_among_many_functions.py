@@ -88,7 +88,7 @@ def test_the_deployed_record_says_whom_to_ask(crowd, deleting, shimmed, monkeypa
         monkeypatch.setattr("guardian.engine.suspects.Suspects._record", record)
         result = deleting()
     assert [each["affected"] for each in result["findings"]] == [[function]]
-    assert (result["summary"]["not_checked"], len(crowd.calls) < 125) == ([], True)
+    assert (result["summary"]["not_checked"], len(crowd.calls) < 135) == ([], True)
 
 
 @pytest.mark.parametrize(("throttles", "status"), [(20, 0), (10**6, 3)])

@@ -59,7 +59,8 @@ UNIQUE = [
 
 @pytest.mark.parametrize(("type", "values", "telling"), UNIQUE)
 def test_one_object_under_a_new_address_races_and_another_does_not(verdicts, type, values, telling):
-    assert verdicts(renamed(type, values)) == [f"{WARNING} {type}.old"]
+    verdict = WARNING.replace("warning", "critical") if type == "aws_api_gateway_stage" else WARNING
+    assert verdicts(renamed(type, values)) == [f"{verdict} {type}.old"]
     assert verdicts(renamed(type, values, **{telling: "other"})) == []
     assert verdicts(renamed(type, values, **{telling: UNKNOWN})) == []
 
@@ -151,8 +152,8 @@ def test_creating_first_under_one_name_is_refused_or_ends_with_nothing(check):
     plan = Plan().replace("aws_security_group.web", GROUP, order=CREATE_FIRST)
     plan.replace("aws_sns_topic.news", TOPIC, order=CREATE_FIRST)
     assert [each["title"] for each in check(plan)["findings"]] == [
-        "aws_security_group.web needs a name that its predecessor still has",
         "aws_sns_topic.news would be created over itself, and then deleted",
+        "aws_security_group.web needs a name that its predecessor still has",
     ]
     assert check(Plan().replace("aws_security_group.web", GROUP))["findings"] == []
 

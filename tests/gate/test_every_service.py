@@ -16,6 +16,7 @@ TRIED_ELSEWHERE = {
     "DeleteEndpointConfig",
     "DeleteModel",
     "DeleteRolePolicy",
+    "DeleteStateMachine",
     "DeleteTable",
     "DetachRolePolicy",
     "UpdateNodegroupVersion",

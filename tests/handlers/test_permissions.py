@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -43,6 +44,11 @@ NEEDED_BUT_NEVER_CALLED = {
     "work": _EVERYWHERE | _CONSUMING | _READING | _ONLY_WORK,
     "sweep": _EVERYWHERE | _READING | {"cloudformation:ListStacks": "DescribeStacks needs it to list"},
 }
+_AS_ACTIONS = {
+    "ListBuckets": "ListAllMyBuckets",
+    "GetBucketNotificationConfiguration": "GetBucketNotification",
+    "GetBucketEncryption": "GetEncryptionConfiguration",
+}
 _IN_A_TRANSACTION = {"Put": "PutItem", "Delete": "DeleteItem", "ConditionCheck": "ConditionCheckItem"}
 
 
@@ -66,7 +72,12 @@ def requests(client, operation, params):
         case ("sqs", {"QueueUrl": queue}) | ("sqs", {"QueueName": queue}):
             resource = prefix + queue.rpartition("/")[2]
         case "apigateway", _:
-            return {("apigateway:GET", f"arn:aws:apigateway:{region}::/account")}
+            http = client.meta.service_model.operation_model(operation).http
+            labels = {name.lower(): value for name, value in params.items()}
+            path = re.sub(r"{(\w+)}", lambda it: labels[it[1].replace("_", "").lower()], http["requestUri"])
+            return {
+                (f"apigateway:{http['method']}", f"arn:aws:apigateway:{region}::{path.removeprefix('/v2')}")
+            }
         case "sns", {"TopicArn": resource}:
             pass
         case "secretsmanager", {"SecretId": name} if not name.startswith("arn:"):
@@ -80,7 +91,7 @@ def requests(client, operation, params):
         case _:
             resource = "*"
     operation = operation.removesuffix("Batch") if service == "sqs" else operation
-    return {(f"{service}:{operation}".replace("s3:ListBuckets", "s3:ListAllMyBuckets"), resource)}
+    return {(f"{service}:{_AS_ACTIONS.get(operation, operation)}", resource)}
 
 
 class Recorder:

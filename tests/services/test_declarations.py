@@ -8,7 +8,7 @@ from guardian import services
 from guardian.model.kinds import ANY
 from guardian.model.traits import Copied
 from guardian.services.declare import Reference, Resource, Service
-from guardian.services.registry import Services, client_of
+from guardian.services.registry import Services, clients_of
 from testkit import samples
 from testkit.cases import ROOT, Case
 
@@ -63,7 +63,7 @@ def test_a_mistake_in_a_declaration_is_named(mistake, message):
 
 def test_a_service_takes_the_sdks_name_from_its_resources():
     [service] = Services([Service(name="states", kinds=(Resource(**MACHINE, client="stepfunctions"),))])
-    assert (service.source, client_of(service)) == ("states", "stepfunctions")
+    assert (service.source, clients_of(service)) == ("states", ["stepfunctions"])
 
 
 @pytest.mark.parametrize("service", list(SERVICES), ids=lambda service: service.name)

@@ -58,6 +58,8 @@ class Thing(SimpleNamespace):
     """The ARNs without which it, or whatever uses it, suffers."""
     warns = ()
     """The ARNs whose own loss is worth a warning, and no hold. It does not suffer from what they need."""
+    calls = ()
+    """The same, where the loss is critical."""
     bound = ()
     """Pairs of an ARN and the identity that it had when this took hold of it."""
     faults = ()
@@ -168,7 +170,7 @@ class Account:
         while frontier:
             sufferer, step = frontier.pop()
             sufferer = step.arn if _RUNS_ITSELF.search(step.arn) else sufferer
-            for target in step.warns if sufferer == step.arn else ():
+            for target in (*step.warns, *step.calls) if sufferer == step.arn else ():
                 found.setdefault(target, set()).add((sufferer, step.arn))
             for target in step.needs:
                 if (sufferer, step.arn) not in found.setdefault(target, set()):
@@ -188,7 +190,9 @@ class Account:
 
         def to_users(rule, target, who, **more):
             # A cluster runs on without a role that it only lets in.
-            is_needed = bool(affected(target, lambda step: step.acts and target in step.needs))
+            is_needed = bool(
+                affected(target, lambda step: step.acts and target in (*step.needs, *step.calls))
+            )
             # EKS launches a node group from its own copy of the template.
             is_copied = ":launch-template/" in target and all(":nodegroup/" in each for each in who)
             is_critical = is_needed and not is_copied and not _SERVES_ON_WITHOUT.search(target)

@@ -55,16 +55,16 @@ def test_it_may_be_emptied_once_nothing_sends(log, both, end):
         subscribe(log).sns(
             end, **({"TopicArn": TOPIC} if "Topic" in end else {"SubscriptionArn": f"{TOPIC}:{UUID}"})
         )
-    assert both(set_policy(log, "")) == []
+    assert "stripped-in-use" not in [each["rule"] for each in both(set_policy(log, ""))]
 
 
 def test_a_mapping_needs_no_policy_on_its_queue(log, both):
     assert both(set_policy(log.running_api().make_mapping(), "")) == []
 
 
-def test_a_subscription_is_no_use_of_the_queue_otherwise(log, both):
+def test_a_subscribed_queue_that_is_deleted_is_a_warning(log, both):
     subscribe(log).sqs("DeleteQueue", QueueUrl=QUEUE_URL)
-    assert both(log) == []
+    assert [(each["severity"], each["affected"]) for each in both(log)] == [("warning", [TOPIC])]
 
 
 @pytest.mark.parametrize(("account", "status"), [("111122223333", "resolved"), ("444455556666", "open")])
@@ -85,7 +85,8 @@ def test_a_policy_for_another_sender_does_not_mend_an_emptied_one(log, replay):
 def test_the_harm_ends_with_the_queue_even_if_a_later_one_has_a_policy(log, replay):
     set_policy(subscribe(log), "").sqs("DeleteQueue", QueueUrl=QUEUE_URL)
     log.wait().sqs("CreateQueue", QueueName="jobs", Attributes={"Policy": POLICY})
-    assert [each["resolution"] for each in replay(log)] == ["DeleteQueue on queue jobs ended it."]
+    [stripped] = (each for each in replay(log) if each["rule"] == "stripped-in-use")
+    assert stripped["resolution"] == "DeleteQueue on queue jobs ended it."
 
 
 def test_a_policy_that_is_set_and_emptied_in_one_second_is_worth_knowing(log, guardian, tmp_path):

@@ -10,6 +10,7 @@ from tests.check.cloudformation.test_declared_types import NEAR, TYPES
 
 UUID = "1234abcd-12ab-34cd-56ef-1234567890ab"
 BUS = arn("events", "event-bus/shop", account="444455556666")
+APIS = "arn:aws:apigateway:eu-west-1::"
 PARTNER = "aws.partner/example.com/1"
 BY_ARN = {
     "SageMaker::Endpoint": "endpoint/ranker",
@@ -21,6 +22,7 @@ BY_ARN = {
     "ECS::TaskDefinition": "task-definition/web:3",
     "ElasticLoadBalancingV2::TargetGroup": "targetgroup/web/73e2d6bc24d8a067",
     "SecretsManager::Secret": "secret:prod/db-a1B2c3",
+    "StepFunctions::StateMachine": "stateMachine:orders",
     "SNS::Topic": "jobs.fifo",
     "SNS::Subscription": f"jobs:{UUID}",
 }
@@ -74,6 +76,13 @@ CASES = [
     *((type, id, properties, arn_of(type, resource)) for type, id, properties, resource in BY_NAME),
     ("Events::Rule", "shop|paid", {"EventBusName": BUS}, BUS.replace("event-bus/shop", "rule/shop/paid")),
     ("ApiGateway::Account", "app-Accou-1A2B", {}, "arn:aws:apigateway:eu-west-1::/account"),
+    ("S3::Bucket", "app-files-1a2b", {}, "arn:aws:s3:::app-files-1a2b"),
+    ("ApiGateway::RestApi", "a1b2", {"Name": "shop"}, f"{APIS}/restapis/a1b2"),
+    ("ApiGateway::Deployment", "d3p", {"RestApiId": "a1b2"}, f"{APIS}/restapis/a1b2/deployments/d3p"),
+    ("ApiGateway::Stage", "prod", {"RestApiId": "a1b2"}, f"{APIS}/restapis/a1b2/stages/prod"),
+    ("ApiGatewayV2::Api", "a1b2", {"Name": "shop"}, f"{APIS}/apis/a1b2"),
+    ("ApiGatewayV2::Deployment", "d3p", {"ApiId": "a1b2"}, f"{APIS}/apis/a1b2/deployments/d3p"),
+    ("ApiGatewayV2::Stage", "$default", {"ApiId": "a1b2"}, f"{APIS}/apis/a1b2/stages/$default"),
 ]
 
 

@@ -52,25 +52,25 @@ LOG_GROUP = Row(
 
 
 # Each of these makes a target. It returns its ARN, what takes it away, and what brings it back.
-def _declared(row):
+def new(row):
     def make(account, name):
         return row.make(account, name), lambda: row.remove(account, name), lambda: row.make(account, name)
 
     return make
 
 
-def _role(account, name):
+def new_role(account, name):
     role = iam.create_role(account, name)
     return role, lambda: iam.delete_role(account, role), lambda: iam.create_role(account, name)
 
 
-def _function(account, name):
+def new_function(account, name):
     role = iam.create_role(account, name)
     function = Function(account, name, role)
     return function.arn, function.delete, lambda: Function(account, name, role)
 
 
-def _key(account, _name):
+def new_key(account, _name):
     key = kms.create_key(account)
     return key, lambda: kms.disable(account, key), lambda: kms.revive(account, key)
 
@@ -83,7 +83,7 @@ QUEUE = Row(
         ("SetQueueAttributes", {"QueueUrl": queue_url(name), "Attributes": {"KmsMasterKeyId": key or ""}}),
     ],
     lambda name: ("DeleteQueue", {"QueueUrl": queue_url(name)}),
-    (_key,),
+    (new_key,),
     is_critical=True,
 )
 PARAMETER = Row(
@@ -96,7 +96,7 @@ PARAMETER = Row(
         )
     ],
     lambda name: ("DeleteParameter", {"Name": f"/{name}"}),
-    (_key,),
+    (new_key,),
     is_critical=True,
 )
 ALARM = Row(
@@ -106,10 +106,10 @@ ALARM = Row(
         ("PutMetricAlarm", {"AlarmName": name, "ActionsEnabled": on, "AlarmActions": [topic]})
     ],
     lambda name: ("DeleteAlarms", {"AlarmNames": [name]}),
-    (_declared(TOPIC),),
+    (new(TOPIC),),
     has_switch=True,
 )
-_TRIGGERED = (_function, _declared(QUEUE), _declared(TOPIC))
+_TRIGGERED = (new_function, new(QUEUE), new(TOPIC))
 RULE = Row(
     arn("events", "rule/"),
     "events",
@@ -158,7 +158,7 @@ STACK = _StackRow(
     "cloudformation",
     lambda name, role, _: [("UpdateStack", {"StackName": name} | ({"RoleARN": role} if role else {}))],
     lambda name: ("DeleteStack", {"StackName": name}),
-    (_role,),
+    (new_role,),
 )
 GATEWAY = Row(
     f"arn:aws:apigateway:{REGION}::/",
@@ -171,12 +171,16 @@ GATEWAY = Row(
         )
     ],
     None,
-    (_role,),
+    (new_role,),
 )
 
 
 def target_taken_away(account, rng, name):
     row = rng.choice((QUEUE, PARAMETER, ALARM, RULE, RULE, SCHEDULE, STACK, GATEWAY))
+    yield from played(row, account, rng, name)
+
+
+def played(row, account, rng, name):
     user, make = "account" if row is GATEWAY else name, rng.choice(row.targets)
     if row is SCHEDULE and not account.get(_SCHEDULER):
         iam.create_role(account, name_of(_SCHEDULER))

@@ -8,7 +8,7 @@ from guardian.model.facts import Exists, Set
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
 from guardian.services import paths
-from guardian.services.declare import WARNING, Loss, Reference, Resource, Service, Type
+from guardian.services.declare import WARNING, Loss, Reference, Resource, Type
 from guardian.services.declare.slots import as_seen, refs, slot_of
 from guardian.services.iam import ROLE
 
@@ -60,5 +60,3 @@ ACCOUNT = Resource(
     references=(_LOGS_AS,),
     types=(Type("aws_api_gateway_account", slots=_planned), Type("AWS::ApiGateway::Account", slots=_planned)),
 )
-
-SERVICE = Service(name="apigateway", kinds=(ACCOUNT,))
