@@ -67,13 +67,13 @@ def elements(operation: Operation, reply: Reply) -> dict[str, Any]:
     if shape is None:
         return {}
     try:
-        if operation.protocol == CBOR:
-            return _as_object(recorded(shape, decoding.read_cbor(unpacked(reply.headers, reply.body))))
-        if operation.protocol not in FORM_PROTOCOLS:
-            return _as_object(recorded(shape, _json_members(shape, reply.headers, reply.body)))
-        root = decoding.read_xml(unpacked(reply.headers, reply.body))
-        result = root.find(f"{{*}}{operation.name}Result")
-        return _as_object(recorded(shape, decoding.from_xml(shape, root if result is None else result)))
+        if operation.protocol in FORM_PROTOCOLS:
+            given = decoding.from_xml(shape, unpacked(reply.headers, reply.body), operation.protocol)
+        elif operation.protocol == CBOR:
+            given = decoding.read_cbor(unpacked(reply.headers, reply.body))
+        else:
+            given = _json_members(shape, reply.headers, reply.body)
+        return _as_object(recorded(shape, given))
     except (Malformed, RecursionError):
         return {}
 
@@ -102,12 +102,9 @@ def reveals_account(operation: Operation) -> bool:
 
 def account_revealed(operation: Operation, signer: str | None, reply: Reply) -> tuple[str, str] | None:
     """The access key id that a reply of STS is about, and its account."""
-    try:
-        root = decoding.read_xml(unpacked(reply.headers, reply.body))
-    except Malformed:
-        return None
-    key = signer if operation.name == "GetCallerIdentity" else root.findtext(".//{*}AccessKeyId")
-    account = re.match(r"arn:[^:]+:[^:]+::(\d{12}):", root.findtext(".//{*}Arn", ""))
+    said = elements(operation, reply)
+    key = signer if operation.name == "GetCallerIdentity" else said.get("credentials", {}).get("accessKeyId")
+    account = re.match(r"arn:[^:]+:[^:]+::(\d{12}):", said.get("assumedRoleUser", said).get("arn", ""))
     return (key, account[1]) if key and account else None
 
 

@@ -1,12 +1,12 @@
 """Forms, XML, JSON and CBOR, read into values keyed by the member names of a botocore shape."""
 
-from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 
 import cbor2
 import msgspec
+from botocore.parsers import PROTOCOL_PARSERS, ResponseParserError
 
 from guardian.gate.wire.messages import Malformed
 
@@ -81,23 +81,13 @@ def from_form(shape: Shape, form: dict[str, str], protocol: str) -> Any:
     return _from_field(shape, root, is_ec2=protocol == "ec2")
 
 
-def from_xml(shape: Shape, element: ElementTree.Element) -> Any:
-    if shape.type_name == "structure":
-        members = {}
-        for name, member in shape.members.items():
-            if found := element.findall("{*}" + wire_name(member, name)):
-                is_flat = member.serialization.get("flattened")
-                members[name] = _from_elements(member, found) if is_flat else from_xml(member, found[0])
-        return members
-    if shape.type_name in ("list", "map"):
-        return _from_elements(shape, element)
-    return from_text(shape, element.text or "")
-
-
-def _from_elements(shape: Shape, elements: Iterable[ElementTree.Element]) -> Any:
-    if shape.type_name == "list":
-        return [from_xml(shape.member, element) for element in elements]
-    return {entry[0].text or "": from_xml(shape.value, entry[1]) for entry in elements if len(entry) == 2}
+def from_xml(shape: Shape, body: bytes, protocol: str) -> Any:
+    """A reply of success. Times stay as text, as they are in CloudTrail."""
+    parser = PROTOCOL_PARSERS[protocol](timestamp_parser=str, blob_parser=str)
+    try:
+        return parser.parse({"status_code": 200, "headers": {}, "body": body.strip()}, shape)
+    except (ResponseParserError, LookupError, ValueError, TypeError, AttributeError):
+        raise Malformed("the body is not the operation's reply") from None
 
 
 class _Field(dict[str, "_Field"]):
