@@ -88,6 +88,11 @@ def deployed_settings(aws: Aws, install: Install) -> Settings:
         ) from None
 
 
+def wake(aws: Aws, install: Install, message: str = "{}") -> None:
+    """Start the work function now, and not at its next minute."""
+    aws.call("sqs", install.home_region, "SendMessage", QueueUrl=install.wake_queue_url, MessageBody=message)
+
+
 def find_pointer(aws: Aws, region: str) -> Pointer | None:
     """What the stack left in a region, home or forwarding."""
     text = _read(aws, region)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from guardian.alerts import sample
-from guardian.aws.install import deployed_settings
+from guardian.aws.install import deployed_settings, wake
 from guardian.cli.account import connect
 from guardian.cli.options import Format, FormatOption
 from guardian.cli.output import print_json, say
@@ -39,13 +39,7 @@ def alert_test(
     finding = sample.finding(aws.account, install.home_region, aws.caller(), severity, time.time())
     queued = sample.queue(store, finding, names, time.time())
     try:
-        aws.call(
-            "sqs",
-            install.home_region,
-            "SendMessage",
-            QueueUrl=install.wake_queue_url,
-            MessageBody='{"has_alerts":true}',
-        )
+        wake(aws, install, '{"has_alerts":true}')
         print(f"Waiting up to {spoken(seconds)} for {', '.join(names)}...", file=sys.stderr)
         done = _await_deliveries(store, finding.id, len(names), seconds)
     finally:

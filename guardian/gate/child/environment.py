@@ -28,7 +28,7 @@ def child_environment(
     return (
         child
         | dict.fromkeys(("HTTPS_PROXY", "https_proxy"), proxy.url)
-        | dict.fromkeys(("NO_PROXY", "no_proxy"), _no_proxy(environ, proxy.routes))
+        | dict.fromkeys(("NO_PROXY", "no_proxy"), _no_proxy(environ, proxy.routes, proxy.user_proxies))
         | dict.fromkeys(BUNDLE_VARIABLES, str(bundle))
         | proxy.endpoint_urls
         | _parallelism(environ, command)
@@ -36,13 +36,12 @@ def child_environment(
     )
 
 
-def _no_proxy(environ: Mapping[str, str], routes: Routes) -> str:
+def _no_proxy(environ: Mapping[str, str], routes: Routes, proxies: UserProxies) -> str:
     """Drop what would bypass the gate. The gate obeys the whole list itself, so no path changes."""
     kept = [
         each for each in exemptions(environ) if each != "*" and not routes.opens_within(exempted(each)[0])
     ]
     # Terraform must be able to save its state if the gate is killed. Only the gate knows the user's proxy.
-    proxies = UserProxies(environ)
     s3 = [each.host for each in routes.to_s3() if proxies.choose(each) is None]
     return ",".join(dict.fromkeys([*kept, "localhost", LOOPBACK, *s3]))
 

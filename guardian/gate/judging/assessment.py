@@ -79,7 +79,7 @@ async def assess(
     }
     unweighed = [why for arn in stores for why in await _weigh(state, arn, stores[arn])]
     forecast = await state.fetch(
-        partial(state.live.forecast, partial(_facts_of, steps), targets, regions, already_read=seen)
+        state.live.forecast, partial(_facts_of, steps), targets, regions, already_read=seen
     )
     found = await state.ask(partial(_assessment, steps, forecast))
     found.unknown = [*found.unknown, *unweighed]
@@ -94,23 +94,23 @@ async def _read_for_requests(state: AccountState, steps: Sequence[PendingCall]) 
     seen = []
     for arn, request in (pair for step in steps for pair in step.requests.items()):
         if request.version is not None and state.can_read(arn):
-            seen.append(await state.read(arn, requested=request))
-            leaders = await state.ask(partial(_leaders, [state.catalog.key(arn)]))
-            seen += await state.fetch(partial(state.live.read_all, leaders))
+            seen.append(await state.fetch(state.live.read, arn, requested=request))
+            leaders = await state.ask(partial(_leaders, state.catalog.key(arn)))
+            seen += await state.fetch(state.live.read_all, leaders)
     return seen
 
 
 async def _weigh(state: AccountState, arn: str, asked: Contents) -> list[str]:
     """Returns the reads that failed and matter. A preview's table, or a final snapshot, needs no metrics."""
-    fact, errors = await state.fetch(partial(weigh, state.aws, state.catalog, arn, time.time()))
+    fact, errors = await state.fetch(weigh, state.aws, state.catalog, arn, time.time())
     await state.ask(lambda engine: store_news(engine, state.catalog.key(arn), [fact]))
     assert isinstance(fact.says, Held)
     worst = verdict(at_worst(fact.says.contents | asked), Successor.NONE, fact.at)
     return list(map(str, errors)) if worst is Severity.CRITICAL else []
 
 
-def _leaders(keys: Iterable[str], engine: Engine) -> list[str]:
-    return [leader for key in keys if (leader := leader_of(engine.context(key)))]
+def _leaders(key: str, engine: Engine) -> list[str]:
+    return [leader] if (leader := leader_of(engine.context(key))) else []
 
 
 def _facts_of(steps: Sequence[PendingCall], graph: Graph, now: float) -> list[Fact]:
@@ -187,7 +187,7 @@ async def _is_teardown(state: AccountState, found: Assessment) -> bool:
             if (user := _taken_down(state, context)) and user in users
         }
 
-    await state.fetch(partial(state.live.read_all, await state.ask(being_deleted)))
+    await state.fetch(state.live.read_all, await state.ask(being_deleted))
     return users == set((await state.ask(being_deleted)).values())
 
 

@@ -172,7 +172,7 @@ class GateController:
         if call.error == NO_REPLY:
             # It may have run. Taking a removal as done is the safe side; for the rest, only a read can say.
             if not self._is_dangerous(call):
-                await asyncio.gather(*map(state.read, filter(state.can_read, step.arns)))
+                await state.fetch(state.live.read_all, step.arns)
                 return
             call = replace(step.call, at=call.at)
         await state.learn(call)
@@ -205,10 +205,10 @@ class GateController:
         service = self._services.handling(call.service, call.name)
         placed = replace(call, account=state.aws.account)
         if (find := self._unlinks.get((call.service, call.name))) and (name := find(placed)):
-            await state.fetch(partial(state.live.remember, name))
+            await state.fetch(state.live.remember, name)
         if service and (foresee := service.foresee.get(call.name)):
             with surprises_as_unknown(f"foresee {call.name}"):
-                call = replace(call, response=await state.fetch(partial(foresee, state.aws, placed)))
+                call = replace(call, response=await state.fetch(foresee, state.aws, placed))
         return self._step_of(state, call)
 
     def _step_of(self, state: AccountState, call: SignedCall) -> PendingCall:
@@ -218,16 +218,9 @@ class GateController:
     async def _state(self, call: SignedCall) -> AccountState:
         async def open_account() -> AccountState:
             aws = await asyncio.to_thread(self.accounts.reader, account, call.region)
-            self.states.append(
-                AccountState(
-                    aws,
-                    self._services,
-                    self._settings.settling_seconds,
-                    is_everywhere=self._settings.is_everywhere,
-                    is_thorough=self._options.strict,
-                )
-            )
-            return self.states[-1]
+            state = AccountState(aws, self._services, self._settings, is_thorough=self._options.strict)
+            self.states.append(state)
+            return state
 
         find_account = partial(asyncio.to_thread, self.accounts.account_of, call)
         account = await self._account_by_key(call.access_key_id, find_account)

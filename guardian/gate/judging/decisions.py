@@ -21,6 +21,11 @@ from guardian.model.findings import Finding, Severity
 log = logging.getLogger("guardian.gate")
 
 RETRY_SECONDS = 2
+_WARNINGS = {
+    "would-hold": "Report only: would hold %s, and refuse it unless its users leave: %s",
+    "would-refuse": "Report only: would refuse %s: %s",
+    "unchecked": "The gate is passing %s unchecked, since %s",
+}
 
 
 class _Excuse(NamedTuple):
@@ -196,20 +201,9 @@ class Decider:
         return self._refused, wording.unreadable(reasons)
 
     def _announce(self, what: str, record: CallRecord) -> Refusal | None:
-        match record.decision:
-            case "refused":
-                log.error("Refused %s: %s", what, record.reason)
-                return Refusal(f"Guardian refused {what}: {record.reason}")
-            case "would-hold":
-                log.warning(
-                    "Report only: would hold %s, and refuse it unless its users leave: %s",
-                    what,
-                    record.reason,
-                )
-            case "would-refuse":
-                log.warning("Report only: would refuse %s: %s", what, record.reason)
-            case "unchecked":
-                log.warning("The gate is passing %s unchecked, since %s", what, record.reason)
-            case _ if record.reason:
-                log.warning("Passing %s: %s", what, record.reason)
+        if record.decision == "refused":
+            log.error("Refused %s: %s", what, record.reason)
+            return Refusal(f"Guardian refused {what}: {record.reason}")
+        if record.reason:
+            log.warning(_WARNINGS.get(record.decision, "Passing %s: %s"), what, record.reason)
         return None

@@ -21,12 +21,10 @@ class Once(Generic[T]):
         return await asyncio.shield(self._tasks[key])
 
     def forget(self, key: Hashable) -> None:
-        if self.is_done(key):
-            del self._tasks[key]
-
-    def is_done(self, key: Hashable) -> bool:
+        """Drop a result. Work that is under way stays, and a failure drops itself."""
         task = self._tasks.get(key)
-        return task is not None and task.done() and not task.cancelled() and task.exception() is None
+        if task and task.done() and not task.cancelled() and task.exception() is None:
+            del self._tasks[key]
 
     def _forget_failure(self, key: Hashable, task: asyncio.Task[T]) -> None:
         if task.cancelled() or task.exception():

@@ -108,13 +108,13 @@ class PostRunCheck:
         # Saving a policy is never held, since only the end of the run shows whether it lost anything.
         if narrowed := await state.ask(partial(_narrowed, state)):
             try:
-                await state.fetch(partial(load_needs, state.live, state.aws, narrowed, self._regions))
+                await state.fetch(load_needs, state.live, state.aws, narrowed, self._regions)
             except Unreadable as error:
                 self._unjudged.append(f"Whether a policy lost something that is needed is not known: {error}")
         # Users may have left since, by a way that did not pass the gate.
         verifier = state.live.verifier()
         while unverified := await state.ask(partial(_to_verify, state, verifier)):
-            if not await state.fetch(partial(verifier.read, unverified)):
+            if not await state.fetch(verifier.read, unverified):
                 break
 
     async def _follow(self, state: AccountState, key: str) -> None:
@@ -125,7 +125,7 @@ class PostRunCheck:
         arn, slots = await state.ask(pending)
         began, failed_reads, has_said = time.monotonic(), 0, False
         while slots and state.can_read(arn):
-            seen = await state.read(arn)
+            seen = await state.fetch(state.live.read, arn)
             shown = {says.slot for says in seen.reading.statements} if seen.reading else set()
             arn, slots = await state.ask(pending)
             if not slots:

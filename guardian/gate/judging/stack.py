@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from guardian.aws import BotoAws
-from guardian.aws.install import Install, install_from
+from guardian.aws.install import Install, install_from, wake
 from guardian.engine.engine import Engine
 from guardian.engine.ingest import append
 from guardian.gate.judge import REFUSED, Resend
@@ -80,8 +80,7 @@ class InstalledStacks:
     def _record(self, state: AccountState, what: str, write: Callable[[Engine], object]) -> None:
         def write_and_wake(stack: _Stack) -> None:
             write(self._engine(stack))
-            region, queue = stack.install.home_region, stack.install.wake_queue_url
-            stack.aws.call("sqs", region, "SendMessage", QueueUrl=queue, MessageBody="{}")
+            wake(stack.aws, stack.install)
 
         async def record() -> None:
             try:

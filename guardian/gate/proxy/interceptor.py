@@ -32,7 +32,7 @@ from guardian.gate.wire import calls
 from guardian.gate.wire.apis import Api
 from guardian.gate.wire.messages import Malformed, Reply, Request, by_name
 from guardian.gate.wire.refusals import error_reply
-from guardian.gate.wire.signing import CredentialScope, scope_of, signed_at
+from guardian.gate.wire.signing import scope_of, signed_at
 
 log = logging.getLogger("guardian.gate")
 
@@ -100,7 +100,8 @@ class _Exchange:
         self._scope = scope_of(self._request.headers.get("authorization", ""), self._request.query)
         self._signer = self._scope.access_key_id if self._scope else None
         self._region = (self._scope and self._scope.region) or route.region
-        self._apis = _candidates(shared.apis, route, self._scope)
+        signed_for = [api for api in shared.apis if self._scope is None or api.service == self._scope.service]
+        self._apis: Sequence[Api] = signed_for if route.apis is None else route.apis
         self._body: IO[bytes] | None = None
         self._outcome: SignedCall | None = None
 
@@ -270,9 +271,3 @@ def _read_head(head: h11.Request, route: UpstreamRoute) -> Request:
     return Request(
         method=head.method.decode(), path=path.removeprefix(route.base_path), query=query, headers=headers
     )
-
-
-def _candidates(apis: Sequence[Api], route: UpstreamRoute, scope: CredentialScope | None) -> Sequence[Api]:
-    if route.apis is not None:
-        return route.apis
-    return [api for api in apis if scope is None or api.service == scope.service]

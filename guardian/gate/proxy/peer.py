@@ -12,6 +12,7 @@ import h11
 from guardian.gate.wire.messages import MAX_BODY, Malformed, Reply
 
 CHUNK = 256 * 1024
+CONTINUE = h11.InformationalResponse(status_code=100, reason=b"Continue", headers=[])
 _MAX_HEAD = 128 * 1024
 _MAX_IN_MEMORY = 2**20
 _LINGER_SECONDS = 1
@@ -117,7 +118,7 @@ class Client(Peer):
     async def spool_body(self) -> IO[bytes]:
         """A function's code, which comes inside its JSON, waits in a file that has no name."""
         if self.http.they_are_waiting_for_100_continue:
-            await self.send(h11.InformationalResponse(status_code=100, reason=b"Continue", headers=[]))
+            await self.send(CONTINUE)
         with ExitStack() as on_failure:
             body = on_failure.enter_context(SpooledTemporaryFile(_MAX_IN_MEMORY))
             try:

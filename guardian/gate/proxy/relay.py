@@ -6,7 +6,7 @@ from typing import IO
 import h11
 
 from guardian.gate.proxy.addresses import Address
-from guardian.gate.proxy.peer import CHUNK, Client, ConnectionLost
+from guardian.gate.proxy.peer import CHUNK, CONTINUE, Client, ConnectionLost
 from guardian.gate.proxy.upstream import Dialer, Streams, Upstream
 from guardian.gate.wire.messages import Reply, by_name
 
@@ -79,9 +79,7 @@ class Relay:
     async def _receive_response(self, upstream: Upstream, pass_interim: bool) -> h11.Response:
         while isinstance(head := await upstream.receive(), h11.InformationalResponse):
             if head.status_code == 100 and pass_interim:
-                await self._client.send(
-                    h11.InformationalResponse(status_code=100, reason=b"Continue", headers=[])
-                )
+                await self._client.send(CONTINUE)
         if not isinstance(head, h11.Response):
             raise ConnectionLost("it sent no HTTP reply")
         headers = [pair for pair in head.headers.raw_items() if pair[0].lower() not in _ABOUT_THE_CONNECTION]

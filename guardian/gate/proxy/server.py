@@ -12,7 +12,7 @@ from weakref import WeakSet
 import h11
 
 from guardian.gate.judge import Judge
-from guardian.gate.proxy.addresses import LOOPBACK, Address
+from guardian.gate.proxy.addresses import LOOPBACK, Address, UserProxies
 from guardian.gate.proxy.admission import is_own_user, make_room
 from guardian.gate.proxy.authority import Authority
 from guardian.gate.proxy.interceptor import Interceptor, bad_request, logging_faults
@@ -42,7 +42,8 @@ class Proxy:
         # STS is opened too, to learn which account each key belongs to.
         apis = tuple(dict.fromkeys((*guarded, *load_apis(["sts"]))))
         roots = trusted_roots(environ)
-        self._dialer = Dialer(environ, verifying_context(roots, environ))
+        self.user_proxies = UserProxies(environ)
+        self._dialer = Dialer(self.user_proxies, verifying_context(roots, environ))
         self._interceptor = Interceptor(judge, apis, frozenset(api.service for api in guarded), self._dialer)
         self._authority = Authority()
         room = make_room()
@@ -52,7 +53,7 @@ class Proxy:
         self._transports: WeakSet[asyncio.WriteTransport] = WeakSet()
         self.routes = Routes(apis, environ)
         for route in self.routes.endpoints.values():
-            self._dialer.check(route.upstream)
+            self.user_proxies.choose(route.upstream)  # One that is of no use fails now, and not in mid-run.
         self.bundle = self._authority.certificate + roots
         """Every certificate that a client of this proxy should trust, as PEM."""
         self.url = ""

@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-from collections.abc import Mapping
 
 import h11
 
@@ -31,13 +30,9 @@ class Upstream(Peer):
 
 
 class Dialer:
-    def __init__(self, environ: Mapping[str, str], context: ssl.SSLContext) -> None:
-        self._proxies = UserProxies(environ)
+    def __init__(self, proxies: UserProxies, context: ssl.SSLContext) -> None:
+        self._proxies = proxies
         self._context = context
-
-    def check(self, target: Address) -> None:
-        """Raises GuardianError if the proxy for `target` is of no use."""
-        self._proxies.choose(target)
 
     async def tunnel(self, target: Address) -> Streams:
         """Bytes to and from `target`, for a client that brings its own TLS."""
