@@ -6,7 +6,11 @@ from typing import Annotated
 
 import typer
 
+from guardian.cli.output import one_line
+from guardian.model.errors import GuardianError
 from guardian.model.findings import Severity
+
+_LONGEST_REASON = 500
 
 
 class Format(StrEnum):
@@ -36,3 +40,12 @@ SourceOption = Annotated[
 FailOnOption = Annotated[
     Severity | None, typer.Option(case_sensitive=False, help="Exit 1 if an open finding is this severe.")
 ]
+ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, with your identity.")]
+
+
+def checked_reason(typed: str, demand: str) -> str:
+    """One line that is safe to store and to print. `demand` begins the error."""
+    reason = one_line(" ".join(typed.encode(errors="replace").decode().split()))
+    if not 0 < len(reason) <= _LONGEST_REASON:
+        raise GuardianError(f"{demand} of at most {_LONGEST_REASON} characters.")
+    return reason

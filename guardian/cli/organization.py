@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 import typer
 from msgspec import structs
@@ -26,15 +27,9 @@ T = TypeVar("T")
 ACCOUNTS_AT_ONCE = 10
 
 
-def _option(flag: str, metavar: str | None, description: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=description, rich_help_panel="Several accounts")
-
-
-OrgOption = Annotated[bool, _option("--org", None, "Visit every active account of the organization.")]
-UnitsOption = Annotated[list[str] | None, _option("--ou", "ID", "Only those under this unit. Repeatable.")]
-AccountsOption = Annotated[list[str] | None, _option("--account", "ID", "Only this account. Repeatable.")]
-ReadRoleOption = Annotated[
-    str | None, _option("--read-role", "ARN", "Read each as this role: arn:aws:iam::{account}:role/NAME.")
+_option = partial(typer.Option, rich_help_panel="Several accounts")
+AccountsOption = Annotated[
+    list[str] | None, _option("--account", metavar="ID", help="Only this account. Repeatable.")
 ]
 
 
@@ -67,23 +62,28 @@ class Visits(Generic[T]):
         warn(f"Account {each} is left out: {each.problem}" for each in self.members if each.problem)
 
 
-def selection(
-    org: bool,
-    units: list[str] | None,
-    accounts: list[str] | None,
-    read_role: str | None,
-    db: Path | None = None,
-) -> Selection:
-    is_org = org or bool(units)
-    if is_org and read_role is None:
-        raise GuardianError(f"--org needs a role to read each account with: {READ_ROLE_FORM}")
-    if read_role is not None and (db or kept_table.get()):
-        raise GuardianError("--db and --table each name one record, so neither goes with --read-role.")
-    if read_role is not None and "{account}" not in checked_read_role(read_role):
-        if is_org:
-            raise GuardianError(f"With --org, the role needs {{account}} in it: {READ_ROLE_FORM}")
-        accounts = accounts or [Arn.parse(read_role).account]
-    return Selection(is_org, tuple(units or ()), account_ids(accounts), read_role)
+@dataclass(frozen=True, kw_only=True)
+class AccountOptions:
+    org: Annotated[bool, _option("--org", help="Visit every active account of the organization.")] = False
+    ou: Annotated[list[str] | None, _option(metavar="ID", help="Only those under this unit. Repeatable.")] = (
+        None
+    )
+    account: AccountsOption = None
+    read_role: Annotated[
+        str | None, _option(metavar="ARN", help="Read each as this role: arn:aws:iam::{account}:role/NAME.")
+    ] = None
+
+    def selection(self, db: Path | None = None) -> Selection:
+        is_org, accounts, read_role = self.org or bool(self.ou), self.account, self.read_role
+        if is_org and read_role is None:
+            raise GuardianError(f"--org needs a role to read each account with: {READ_ROLE_FORM}")
+        if read_role is not None and (db or kept_table.get()):
+            raise GuardianError("--db and --table each name one record, so neither goes with --read-role.")
+        if read_role is not None and "{account}" not in checked_read_role(read_role):
+            if is_org:
+                raise GuardianError(f"With --org, the role needs {{account}} in it: {READ_ROLE_FORM}")
+            accounts = accounts or [Arn.parse(read_role).account]
+        return Selection(is_org, tuple(self.ou or ()), account_ids(accounts), read_role)
 
 
 def account_ids(typed: Iterable[str] | None) -> tuple[str, ...]:

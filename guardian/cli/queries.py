@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -46,25 +47,30 @@ After = Annotated[
 ]
 
 
-def filters_of(
-    since: str | None,
-    until: str | None,
-    rules: list[str] | None,
-    severities: list[str] | None,
-    statuses: list[str] | None,
-    resource: str | None,
-    actor: str | None,
-    accounts: tuple[str, ...],
-) -> Filters:
-    return filters.Filters(
-        period=filters.period(since, until, time.time()),
-        rules=filters.choices("rule", Rule, rules),
-        severities=filters.choices("severity", Severity, severities),
-        statuses=filters.choices("status", Status, statuses),
-        resource=None if resource is None else resource.strip(),
-        accounts=accounts,
-        actor=None if actor is None else filters.actor(actor),
-    )
+@dataclass(frozen=True, kw_only=True)
+class FindingOptions:
+    """Which findings to list, and which page of them."""
+
+    since: Since = None
+    until: Until = None
+    rule: Rules = None
+    severity: Severities = None
+    status: Statuses = None
+    resource: Resource = None
+    actor: Actor = None
+    limit: Limit = None
+    after: After = None
+
+    def as_filters(self, accounts: tuple[str, ...]) -> Filters:
+        return Filters(
+            period=filters.period(self.since, self.until, time.time()),
+            rules=filters.choices("rule", Rule, self.rule),
+            severities=filters.choices("severity", Severity, self.severity),
+            statuses=filters.choices("status", Status, self.status),
+            resource=None if self.resource is None else self.resource.strip(),
+            accounts=accounts,
+            actor=None if self.actor is None else filters.actor(self.actor),
+        )
 
 
 @contextmanager

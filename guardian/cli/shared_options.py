@@ -1,10 +1,15 @@
-"""Gives `--profile` and `--region` to every command that calls AWS, and `--table` to each that has `--db`."""
+"""Gives `--profile` and `--region` to every command that calls AWS, and `--table` to each that has `--db`.
+
+Such a command may also take a group of options as one parameter, whose type is a dataclass of them.
+"""
 
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
+from dataclasses import is_dataclass
 from functools import wraps
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -34,6 +39,7 @@ _TABLE = _option("table", "NAME", "Open this DynamoDB table, such as one that an
 
 def with_aws_options(command: Callable[..., None]) -> Callable[..., None]:
     """A command that declares one of them keeps its own, as `scan` does to take several regions."""
+    command = _with_groups_spelled_out(command)
     signature = inspect.signature(command)
     own = signature.parameters
     has_source = any(each.annotation == SourceOption for each in own.values())
@@ -54,4 +60,21 @@ def with_aws_options(command: Callable[..., None]) -> Callable[..., None]:
                 context.with_resource(stack.pop_all())
 
     run.__signature__ = signature.replace(parameters=[*own.values(), *added.values()])  # type: ignore[attr-defined]
+    return run
+
+
+def _with_groups_spelled_out(command: Callable[..., None]) -> Callable[..., None]:
+    own = inspect.signature(command).parameters
+    groups = {
+        name: inspect.signature(it.annotation) for name, it in own.items() if is_dataclass(it.annotation)
+    }
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        for name, group in groups.items():
+            arguments[name] = own[name].annotation(**{it: arguments.pop(it) for it in group.parameters})
+        command(**arguments)
+
+    options = (groups[name].parameters.values() if name in groups else [it] for name, it in own.items())
+    run.__signature__ = inspect.Signature(list(chain(*options)))  # type: ignore[attr-defined]
     return run

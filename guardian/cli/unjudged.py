@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from guardian.engine.replay_result import UnjudgedDelete
 from guardian.model.arns import GLOBAL_REGION, partition_of
+from guardian.model.spelling import counted
 
 _MOST_NAMED = 3
 
@@ -28,7 +29,9 @@ def lines(deletes: Sequence[UnjudgedDelete], iam_regions: Mapping[str, Sequence[
         for region, accounts in iam_regions.items()
     ]
     if deletes:
-        found.append(f"{_counted(deletes)} could not be judged, as users may be older than the log:")
+        found.append(
+            f"{counted(len(deletes), 'delete')} could not be judged, as users may be older than the log:"
+        )
     by_kind: dict[str, list[str]] = defaultdict(list)
     for each in reversed(deletes):
         by_kind[each.kind].append(each.name)
@@ -40,14 +43,10 @@ def lines(deletes: Sequence[UnjudgedDelete], iam_regions: Mapping[str, Sequence[
 
 def caveat(deletes: Sequence[UnjudgedDelete], iam_regions: Collection[str]) -> str:
     """Goes on from "No harm found in 120 records"."""
-    open_ = [_counted(deletes)] * bool(deletes) + ["changes to roles"] * bool(iam_regions)
+    open_ = [counted(len(deletes), "delete")] * bool(deletes) + ["changes to roles"] * bool(iam_regions)
     return f", but {' and '.join(open_)} could not be judged" if open_ else ""
 
 
 def _some(names: Sequence[str]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
-
-
-def _counted(deletes: Sequence[UnjudgedDelete]) -> str:
-    return f"{len(deletes):,} delete{'s' * (len(deletes) != 1)}"

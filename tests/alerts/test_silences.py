@@ -120,6 +120,11 @@ def test_a_silence_is_made_listed_obeyed_and_ended(guardian, table):
     assert f"every alert until {until}" in guardian("silence", "--all", "--until", until, "--reason", "x").out
 
 
+def test_a_reason_in_another_encoding_or_with_colours_is_kept_as_plain_text(guardian, table):
+    assert guardian("silence", "--all", "--for", "1h", "--reason", "caf\udce9 \x1b[31mmove").status == 0
+    assert "  caf? \ufffd[31mmove\n" in guardian("silence", "list").out
+
+
 def test_a_silence_on_an_account_mutes_only_its_findings(guardian, table):
     made = guardian("silence", "--account", "4444-5555-6666", "--for", "1h", "--reason", "migration")
     assert "mutes account 444455556666 until" in made.out

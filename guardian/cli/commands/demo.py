@@ -10,11 +10,10 @@ from guardian.check.losses import PASTE
 from guardian.cli.output import Style, say
 from guardian.cli.verdicts import COLOURS
 from guardian.demo import PLANS, STORIES, Demo
-from guardian.engine.replay import replay
+from guardian.engine.unrecorded import replay
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Finding
 from guardian.settings import Settings
-from guardian.store.sqlite import SqliteStore
 from guardian.trail.files import read_paths
 
 _WIDEST = 100
@@ -52,10 +51,7 @@ def _judge(story: Demo) -> list[Finding]:
     defaults = Settings()
     enabled = services.enabled(defaults.services)
     trail = read_paths([str(story.path)], enabled.wanted)
-    with SqliteStore() as store:
-        outcome = replay(
-            store, enabled, trail.calls, last=trail.last or 0, settling=defaults.settling_seconds
-        )
+    outcome = replay(enabled, trail.calls, last=trail.last or 0, settling=defaults.settling_seconds)
     if problems := [*trail.problems, *outcome.problems]:
         raise GuardianError(f"The demo is damaged, so install Guardian again. {problems[0]}")
     return outcome.findings

@@ -24,20 +24,18 @@ _STYLES = {"ok": Style.GREEN, "warning": Style.YELLOW, "unknown": Style.YELLOW, 
 
 
 def doctor(
+    *,
     probe: Annotated[
         bool, typer.Option("--probe", help="Make one harmless failing call, and time its way to the table.")
     ] = False,
     wait: Annotated[str, typer.Option(metavar="DURATION", help="How long to wait for the probe.")] = "2m",
     form: FormatOption = Format.TABLE,
-    org: organization.OrgOption = False,
-    ou: organization.UnitsOption = None,
-    account: organization.AccountsOption = None,
-    read_role: organization.ReadRoleOption = None,
+    accounts: organization.AccountOptions,
 ) -> None:
     """Check the install, from the trail to the alerts, and say how to mend it."""
     seconds = parse_duration(wait)
-    chosen, patience = organization.selection(org, ou, account, read_role), seconds if probe else None
-    if read_role is None and not chosen.accounts:
+    chosen, patience = accounts.selection(), seconds if probe else None
+    if chosen.read_role is None and not chosen.accounts:
         checks = list(_checks(connect(), patience))
         statuses: set[str] = {check.status for check in checks}
         if form is Format.JSON:

@@ -7,6 +7,7 @@ import typer
 
 from guardian.audit import names
 from guardian.cli.commands.holds import deployed
+from guardian.cli.options import ReasonOption, checked_reason
 from guardian.holds import releasing, scope
 from guardian.holds.tagging import AwsTagger
 from guardian.model.arns import Arn
@@ -16,18 +17,15 @@ from guardian.store import holds as stored
 from guardian.trail.actors import actor_of
 
 _LONGEST = 30 * DAY
-_REASON_CAP = 500
 
 
 def release(
     arn: Annotated[str, typer.Argument(metavar="ARN", help="From `guardian holds list`, or its name.")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, with your identity.")],
+    reason: ReasonOption,
     duration: Annotated[str, typer.Option("--for", metavar="DURATION", help="Such as 30m or 2d.")] = "1h",
 ) -> None:
     """Lift one hold for a while, on the record. It returns if the resource is still in use then."""
-    reason, seconds = " ".join(reason.split()), parse_duration(duration)
-    if not 0 < len(reason) <= _REASON_CAP:
-        raise GuardianError(f"A release needs a --reason, of at most {_REASON_CAP} characters.")
+    seconds, reason = parse_duration(duration), checked_reason(reason, "A release needs a --reason,")
     if not 0 < seconds <= _LONGEST:
         raise GuardianError(
             f"--for must be above zero and at most {_LONGEST // DAY} days. "

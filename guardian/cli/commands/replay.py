@@ -94,7 +94,7 @@ def replay(
         outcome.findings,
         form,
         pending=outcome.pending,
-        scope=f"in {trail.records:,} record{'s' * (trail.records != 1)}{gaps}",
+        scope=f"in {counted(trail.records, 'record')}{gaps}",
         is_whole=trail.records > 0 and not has_gaps,
         records=trail.records,
         relevant=trail.relevant,

@@ -29,30 +29,20 @@ class ReportFormat(StrEnum):
 
 
 def report(
+    *,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
-    since: queries.Since = None,
-    until: queries.Until = None,
-    rule: queries.Rules = None,
-    severity: queries.Severities = None,
-    status: queries.Statuses = None,
-    resource: queries.Resource = None,
-    actor: queries.Actor = None,
-    limit: queries.Limit = None,
-    after: queries.After = None,
+    query: queries.FindingOptions,
     form: Annotated[
         ReportFormat, typer.Option("--format", case_sensitive=False, help="What to write.")
     ] = ReportFormat.HTML,
     db: SourceOption = None,
-    org: organization.OrgOption = False,
-    ou: organization.UnitsOption = None,
-    account: organization.AccountsOption = None,
-    read_role: organization.ReadRoleOption = None,
+    accounts: organization.AccountOptions,
 ) -> None:
     """Write one self-contained HTML page, with a timeline and the dependency path of each incident."""
-    chosen = organization.selection(org, ou, account, read_role, db)
-    filters = queries.filters_of(since, until, rule, severity, status, resource, actor, chosen.accounts)
+    chosen = accounts.selection(db)
+    filters = query.as_filters(chosen.accounts)
     if output is None and form is ReportFormat.HTML and sys.stdout.isatty():
         raise GuardianError("Say where the page goes: guardian report -o report.html")
     if output and db and output.exists() and db.exists() and output.samefile(db):
@@ -63,12 +53,12 @@ def report(
     def note_coverage(store: Store) -> None:
         covered.append(coverage(store, catalog, filters.period, now))
 
-    with searching.found(filters, limit, after, db, chosen, note_coverage) as (page, members):
+    with searching.found(filters, query.limit, query.after, db, chosen, note_coverage) as (page, members):
         covered.sort(key=lambda each: each.account or "")
         with _writing(output) as out:
             if form is ReportFormat.HTML:
                 found = list(page)
-                scope = filters.described() + ["one page of a longer list"] * bool(page.next or after)
+                scope = filters.described() + ["one page of a longer list"] * bool(page.next or query.after)
                 chunks = render(
                     found,
                     catalog,

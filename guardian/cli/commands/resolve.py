@@ -4,9 +4,6 @@ import getpass
 import os
 import time
 from contextlib import ExitStack
-from typing import Annotated
-
-import typer
 
 from guardian import services
 from guardian.audit import closing
@@ -14,25 +11,20 @@ from guardian.audit.story import story
 from guardian.cli import queries
 from guardian.cli.account import connect, open_store
 from guardian.cli.commands.show import print_story
-from guardian.cli.options import SourceOption
+from guardian.cli.options import ReasonOption, SourceOption, checked_reason
 from guardian.cli.output import one_line
 from guardian.cli.queries import Form
 from guardian.engine.engine import Engine
-from guardian.model.errors import GuardianError
-
-_REASON_CAP = 500
 
 
 def resolve(
     finding_id: queries.IdArgument,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, with your identity.")] = "",
+    reason: ReasonOption = "",
     form: queries.FormOption = Form.TABLE,
     db: SourceOption = None,
 ) -> None:
     """Close a finding by hand. A new sufferer or a higher severity opens another."""
-    reason = one_line(" ".join(reason.encode(errors="replace").decode().split()))
-    if not 0 < len(reason) <= _REASON_CAP:
-        raise GuardianError(f"Say why, with a --reason of at most {_REASON_CAP} characters.")
+    reason = checked_reason(reason, "Say why, with a --reason")
     with ExitStack() as stack:
         if db:
             store, who = stack.enter_context(open_store(db, writable=True)), _local_user()

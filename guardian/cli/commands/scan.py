@@ -18,6 +18,7 @@ from guardian.cli.options import FailOnOption, Format, FormatOption, RecordOptio
 from guardian.cli.progress import progress_bar
 from guardian.engine.engine import Engine
 from guardian.model.errors import Unreadable
+from guardian.model.spelling import counted
 from guardian.store.sqlite import SqliteStore
 from guardian.sweep import scan as sweep
 from guardian.sweep.scan import Scan
@@ -28,6 +29,7 @@ _BURST_SECONDS = 10
 
 
 def scan(
+    *,
     region: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,19 +39,16 @@ def scan(
     form: FormatOption = Format.TABLE,
     db: RecordOption = None,
     fail_on: FailOnOption = None,
-    org: organization.OrgOption = False,
-    ou: organization.UnitsOption = None,
-    account: organization.AccountsOption = None,
-    read_role: organization.ReadRoleOption = None,
+    accounts: organization.AccountOptions,
 ) -> None:
     """Find what is broken in the account now. It only reads, and needs nothing deployed."""
-    chosen = organization.selection(org, ou, account, read_role, db)
+    chosen = accounts.selection(db)
     asked = tuple(dict.fromkeys(map(checked_region, region or ())))
     with choosing(Choice(region=asked[0] if asked else None)):
         own = connect()
         services.enabled(own.settings.services)  # A mistyped setting fails once, and before any call.
         regions = asked or own.settings.watched_regions(own.region)
-        is_one = read_role is None and chosen.accounts in ((), (own.aws.account,))
+        is_one = chosen.read_role is None and chosen.accounts in ((), (own.aws.account,))
         result = _one(own, regions, db, form) if is_one else _several(chosen, regions, form)
     # Harm that was found is certain whatever else went unread, and a pipeline that forgives 3 must see it.
     if verdicts.fails(result.findings, fail_on):
@@ -100,13 +99,12 @@ def _scan(
 
 def _print(result: Scan, form: Format, where: str, regions: tuple[str, ...], **summary: Any) -> None:
     output.warn(f"Not read: {line}" for line in result.unread)
-    count = f"{result.resources:,} resource{'s' * (result.resources != 1)}"
     gaps = ", but not everything could be read" if result.unread else ""
     verdicts.print_findings(
         result.findings,
         form,
         pending=result.pending,
-        scope=f"in {count} of {where} ({', '.join(regions)}){gaps}",
+        scope=f"in {counted(result.resources, 'resource')} of {where} ({', '.join(regions)}){gaps}",
         is_whole=not result.unread,
         **summary,
         regions=regions,

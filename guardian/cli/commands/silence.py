@@ -13,7 +13,7 @@ from guardian.audit.filters import Filters
 from guardian.audit.names import address
 from guardian.audit.search import records
 from guardian.cli.account import connect
-from guardian.cli.options import Format, FormatOption
+from guardian.cli.options import Format, FormatOption, ReasonOption, checked_reason
 from guardian.cli.organization import account_ids
 from guardian.cli.output import one_line, print_json, warn
 from guardian.model.errors import GuardianError
@@ -26,7 +26,6 @@ from guardian.store.findings import Record
 from guardian.store.silences import Silence
 
 LONGEST = 90 * DAY
-_REASON_CAP = 500
 _LISTED = 20
 
 
@@ -51,7 +50,7 @@ def silence(
     everything: Annotated[bool, typer.Option("--all", help="Mute every alert.")] = False,
     duration: Annotated[str | None, typer.Option("--for", metavar="DURATION", help="Such as 2h.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-02T18:00 (UTC).")] = None,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, with your identity.")] = "",
+    reason: ReasonOption = "",
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Mute alerts for a time. What is muted is still recorded, and is sent if it outlasts the silence."""
@@ -81,9 +80,7 @@ def silence(
         )
     now = time.time()
     ends = _end_of(duration, until, now)
-    reason = " ".join(reason.split())
-    if not 0 < len(reason) <= _REASON_CAP:
-        raise GuardianError(f"A silence needs a --reason, of at most {_REASON_CAP} characters.")
+    reason = checked_reason(reason, "A silence needs a --reason,")
     account = connect()
     store = account.table(writable=True)
     silence = silences.Silence(
