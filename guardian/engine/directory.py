@@ -42,8 +42,8 @@ class Directory:
     ) -> set[str]:
         # What it, or a version's function, has named before may be gone by now, and that is the harm.
         key = graph.catalog.key(user)
-        slots = (graph.timeline(it).slots.get(MENTIONS) for it in {key, graph.catalog.owner(key) or key})
-        known = [Targets(link.arn for slot in slots if slot for link in slot.links)]
+        slots = (graph.timeline(it).slot(MENTIONS) for it in {key, graph.catalog.owner(key) or key})
+        known = [Targets(link.arn for slot in slots for link in slot.links)]
         if values and engine.seeks_mentions:
             region = Arn.parse(user).region
             known += (self._of(engine, kind, region, is_swept) for kind in known_by_name(graph.catalog))

@@ -180,9 +180,8 @@ def _present(past: Timeline) -> Iterator[Fact]:
     # Keep the last accepted request. No read can refute a rejected one that arrives late, so this must.
     yield from [fact for fact, says in past.saying(VersionRequested) if says.outcome == "accepted"][-1:]
     # Only the roles that have a policy know whether a version took something that they need.
-    yield from [fact for fact in past.facts if TEXT in past.slots and isinstance(fact.says, Set | Seen)][
-        -_TEXTS_KEPT:
-    ]
+    if TEXT in past.slots:
+        yield from [fact for fact in past.facts if isinstance(fact.says, Set | Seen)][-_TEXTS_KEPT:]
     grants = past.family(GRANT).values()
     if not any(slot.current for slot in grants):
         # Keep every removal of the last deploy, or restore would give back an Allow without its Deny.

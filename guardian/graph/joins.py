@@ -22,17 +22,15 @@ def ends_of(timeline: Timeline) -> list[Link]:
 
 def while_joined(use: "Use", head: Timeline, joins: Joins, of: Callable[[str], Timeline]) -> Iterator["Use"]:
     """It is the subscriber that suffers from the loss of the topic, until it subscribes to another."""
-    sources, sinks = (
-        head.slots[name].links if name in head.slots else [] for name in (joins.source, joins.sink)
-    )
+    sources, sinks = head.slot(joins.source).links, head.slot(joins.sink).links
     if not (sources and sinks):
         yield use
         return
     source, sink, since = of(sources[0].target), of(sinks[0].target), sources[0].opened.at
     is_of_source = use.target == source.key
     ends = [gone.facts[0] for gone in (sink if is_of_source else source).absences if gone.end > since]
-    listings = (source.slots.get(joins.listed + link.arn) for link in sinks)
-    ends += [slot.emptied[-1] for slot in listings if slot and slot.emptied and not slot.current]
+    listings = (source.slot(joins.listed + link.arn) for link in sinks)
+    ends += [slot.emptied[-1] for slot in listings if slot.emptied and not slot.current]
     if is_of_source:
         use = replace(use, sufferer=sinks[0].arn)
         moves = [fact for fact, says in sink.saying(Implied) if says.slot == joins.newest and fact.at > since]

@@ -128,7 +128,7 @@ def _while_attached(graph: Graph, arn: str, held: SlotValue) -> Iterator[Policy]
 def _texts(policy: Timeline) -> list[Policy]:
     """SetDefaultPolicyVersion names only a version. Another call, or a read, has given its text."""
     found = []
-    for held in policy.slots[TEXT].history if TEXT in policy.slots else ():
+    for held in policy.slot(TEXT).history:
         life = policy.incarnation_at(held.start)
         said = (fact.says for fact in (life.facts if life and held.value else ()))
         given = (it.document for it in said if isinstance(it, Set | Seen) and it.value == held.value)

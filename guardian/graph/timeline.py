@@ -37,6 +37,8 @@ from guardian.model.traits import HasRoutes, RollsOutWhenMade
 
 T = TypeVar("T", bound=Statement)
 
+_UNNAMED = Slot(str)
+
 
 class LastAttached(NamedTuple):
     """The last that one slot of an incarnation held, such as a role's policy or a function's permission."""
@@ -163,6 +165,10 @@ class Timeline:
         start = bisect_left(self.facts, first, key=lambda fact: fact.at)
         return self.facts[start : bisect_right(self.facts, last, key=lambda fact: fact.at)]
 
+    def slot(self, name: str) -> Slot:
+        """An empty one, if no fact has named it."""
+        return self.slots.get(name, _UNNAMED)
+
     def family(self, prefix: str) -> dict[str, Slot]:
         """The slots under a prefix, by the rest of their names."""
         return {
@@ -170,7 +176,7 @@ class Timeline:
         }
 
     def value(self, name: str, at: float) -> str | None:
-        held = self.slots[name].at(at) if name in self.slots else None
+        held = self.slot(name).at(at)
         return held.value if held else None
 
     def values(self, at: float | None = None) -> Mapping[str, str]:
@@ -212,7 +218,7 @@ class Timeline:
             for incarnation in self.incarnations
         ]
         if self.kind.workload:
-            idle = union([*(Span(each.start, each.end) for each in self._pauses()), *self._expired()])
+            idle = union([*self.slot(PAUSED).history, *self._expired()])
             return [span for incarnation in incarnations for span in without(incarnation, idle)]
         if self.kind.idle_after is None:
             return []
@@ -225,14 +231,11 @@ class Timeline:
         """The delete or the pause that ended the resource's time as a workload at this moment."""
         first = bisect_left(self.absences, moment, key=lambda gone: gone.start)
         deletes = (gone.facts[0] for gone in self.absences[first : first + 1] if gone.start == moment)
-        pauses = (pause.opened for pause in self._pauses() if pause.start == moment)
+        pauses = (pause.opened for pause in self.slot(PAUSED).history if pause.start == moment)
         return next(deletes, None) or next(pauses, None)
 
-    def _pauses(self) -> list[SlotValue]:
-        return self.slots[PAUSED].history if PAUSED in self.slots else []
-
     def _expired(self) -> Iterator[Span]:
-        for held in self.slots[EXPIRES].history if EXPIRES in self.slots else ():
+        for held in self.slot(EXPIRES).history:
             if held.value and (start := max(held.start, epoch(held.value))) < held.end:
                 yield Span(start, held.end)
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from guardian.graph.slot import SlotValue
-from guardian.graph.spans import covers, runs
+from guardian.graph.spans import runs
 from guardian.model.advice import Advice, Variant
 from guardian.model.commands import guardian_command
 from guardian.model.facts import GRANT, HOLD, Cleared, Fact, Gone, Refused
@@ -46,19 +46,13 @@ def _refusals(context: RuleContext) -> list[_Refusal]:
 
 def _was_held(context: RuleContext, at: float) -> bool:
     """Any policy can deny a call. It was ours only if the resource carried a hold."""
-    return any(
-        held.start <= at < held.end + _IAM_LAG for held in _slot_values(context) if held.value != DRY_RUN
-    )
-
-
-def _slot_values(context: RuleContext) -> list[SlotValue]:
-    slot = context.timeline.slots.get(HOLD)
-    return slot.history if slot else []
+    holds = context.timeline.slot(HOLD).history
+    return any(held.start <= at < held.end + _IAM_LAG for held in holds if held.value != DRY_RUN)
 
 
 def _spared(context: RuleContext) -> Iterator[_Refusal]:
     """The calls that went through only because holds are in dry-run."""
-    pretended = [held for held in _slot_values(context) if held.value == DRY_RUN]
+    pretended = [held for held in context.timeline.slot(HOLD).history if held.value == DRY_RUN]
     for fact in context.timeline.facts if pretended else ():
         is_deletion = isinstance(fact.says, Gone) and not fact.says.implied
         is_stripping = isinstance(fact.says, Cleared) and fact.says.slot.startswith(GRANT)
@@ -76,7 +70,7 @@ def _is_exempt(fact: Fact, held: SlotValue) -> bool:
 
 def _rehearsal(context: RuleContext, attempt: list[_Refusal]) -> Episode:
     start, _, fact, says = attempt[0]
-    uses = tuple(use for use in context.graph.uses(context.key) if covers(use, start))
+    uses = tuple(context.graph.uses_at(context.key, start))
     users = list(dict.fromkeys(use.sufferer for use in uses))
     reason = f"which was in use by {_naming(context, users)}" if users else "whose hold had yet to lift"
     return Episode(
@@ -103,7 +97,7 @@ def _episode(context: RuleContext, attempt: list[_Refusal]) -> Episode:
     start, _, fact, says = attempt[0]
     # A hold lifts late, so wait to hear whether its users had already left. The gate has done its waiting.
     judged = start if says.by == "gate" else context.settled_at(start)
-    uses = tuple(use for use in context.graph.uses(context.key) if covers(use, judged))
+    uses = tuple(context.graph.uses_at(context.key, judged))
     users = list(dict.fromkeys([*says.users, *(use.sufferer for use in uses)]))
     refusal = f"{'the gate' if says.by == 'gate' else 'a hold'} stopped {says.action} on {context.label()}"
     reason = f"which is in use by {_naming(context, users)}" if users else "which nothing uses any more"

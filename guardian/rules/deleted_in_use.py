@@ -35,8 +35,7 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
         if absence.latest.yields:
             yield from _yielding(context, absence, uses)
             continue
-        faults = _while_its_owner_exists(context, _fault(context, absence))
-        exposed = [each for fault in faults for each in exposures(fault, uses)]
+        exposed = list(exposures(_while_its_owner_exists(context, _fault(context, absence)), uses))
         if any(abs(absence.start - says.last) <= _BUSY for _, says in context.timeline.saying(Active)):
             exposed = [
                 replace(it, use=replace(it.use, loss=BUSY_LOSS)) if it.use.is_mention else it
@@ -54,12 +53,11 @@ def _absences(context: RuleContext) -> list[Absence]:
     )
 
 
-def _while_its_owner_exists(context: RuleContext, fault: Fault) -> Iterator[Fault]:
+def _while_its_owner_exists(context: RuleContext, fault: Fault) -> Fault:
     """A deleted function is one finding, though its aliases go with it. A read may notice those first."""
     owner = context.graph.catalog.owner(context.key)
     absences = context.graph.timeline(owner).absences if owner else []
-    start = max([fault.start, *(gone.end for gone in absences if overlap(gone, fault))])
-    return iter([replace(fault, start=start)] if start < fault.end else [])
+    return replace(fault, start=max([fault.start, *(gone.end for gone in absences if overlap(gone, fault))]))
 
 
 def _unless_cached(context: RuleContext, episode: Episode) -> Episode:

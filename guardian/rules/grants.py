@@ -36,9 +36,9 @@ def faults(context: RuleContext) -> list[Fault]:
 
 def access_faults(context: RuleContext) -> Iterator[Fault]:
     """A resource has one policy of its own, so emptying it needs no knowledge of the past."""
-    slot = context.timeline.slots.get(ACCESS)
-    for fact in slot.emptied if slot else ():
-        if slot and isinstance(fact.says, Cleared):
+    slot = context.timeline.slot(ACCESS)
+    for fact in slot.emptied:
+        if isinstance(fact.says, Cleared):
             before = [held for held in slot.history if held.start <= fact.at]
             back = next((held for held in slot.history if held.end > fact.at and held.start >= fact.at), None)
             end, closed = _until(context, fact.at, back)

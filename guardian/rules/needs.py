@@ -84,9 +84,7 @@ def _polled(graph: Graph, use: Use) -> Iterator[Need]:
         if (polls := graph.catalog.kind(key).trait(Polls)) is None:
             continue
         poller = graph.timeline(key)
-        sources = [
-            held for name in polls.sources if name in poller.slots for held in poller.slots[name].history
-        ]
+        sources = [held for name in polls.sources for held in poller.slot(name).history]
         for invoking in graph.uses_by(key, use.workload):
             if poller.value(polls.runner, invoking.start) in names and (span := overlap(invoking, use)):
                 for action, resource in (

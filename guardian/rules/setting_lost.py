@@ -99,13 +99,12 @@ def _if_stopped(
     context: RuleContext, trigger: Timeline, old: Incarnation, new: Incarnation
 ) -> _Setting | None:
     incarnation = trigger.incarnation_at(old.end)
-    pauses = trigger.slots.get(PAUSED)
-    stops = trigger.slots[STOPPED].history if STOPPED in trigger.slots else []
+    pauses, stops = trigger.slot(PAUSED), trigger.slot(STOPPED).history
     if incarnation is None or any(held.start < old.end < held.end for held in stops):
         return None
-    if pauses and pauses.at(old.end - 1):
+    if pauses.at(old.end - 1):
         return None
-    disables = [fact for fact in pauses.facts if isinstance(fact.says, Set)] if pauses else []
+    disables = [fact for fact in pauses.facts if isinstance(fact.says, Set)]
     ends: list[tuple[float, Fact | None]] = [(fact.at, fact) for fact in disables if fact.at >= old.end - 1]
     ends.append((incarnation.end, trigger.stopped_by(incarnation.end)))
     what = context.label(context.graph.arn(trigger.key))

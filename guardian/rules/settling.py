@@ -63,8 +63,7 @@ def _first_signs(context: RuleContext, followers: list[str]) -> Iterator[tuple[s
     for key in followers:
         yield from ((key, absence.facts[0]) for absence in graph.timeline(key).absences)
     for key in sorted(graph.users(context.key)):
-        if slot := graph.timeline(key).slots.get(DRAINED):
-            yield from ((key, held.opened) for held in slot.history)
+        yield from ((key, held.opened) for held in graph.timeline(key).slot(DRAINED).history)
 
 
 def _teardown_end(deleted: Timeline, began: float, settling: float) -> float:

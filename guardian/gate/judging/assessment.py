@@ -160,8 +160,7 @@ def _is_so_already(graph: Graph, fact: Fact) -> bool:
         return timeline.absence.latest.how in (Gone().how, getattr(fact.says, "how", None))
     if isinstance(fact.says, Gone) or timeline.incarnation is None or not timeline.incarnation.was_read:
         return False
-    slot = timeline.slots.get(fact.says.slot)
-    return slot is None or slot.current is None
+    return timeline.slot(fact.says.slot).current is None
 
 
 def _failed_updates(engine: Engine, graph: Graph, arns: Iterable[str]) -> Iterator[str]:
@@ -192,8 +191,7 @@ async def _is_teardown(state: AccountState, found: Assessment) -> bool:
 
 
 def _taken_down(state: AccountState, context: RuleContext) -> str | None:
-    absence, draining = context.timeline.absence, context.timeline.slots.get(DRAINING)
-    if absence:
+    if absence := context.timeline.absence:
         is_own = any(fact.source.id in state.call_ids for fact in absence.facts)
         return leader_of(context) if is_own and absence.latest.lingers else None
-    return context.key if draining and draining.current else None
+    return context.key if context.timeline.slot(DRAINING).current else None

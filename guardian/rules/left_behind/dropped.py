@@ -65,13 +65,13 @@ def episodes(context: RuleContext, releases: Releases) -> Iterator[Episode]:
 def _removals(context: RuleContext) -> Iterator[_Removal]:
     """Only calls that asked for it. A read cannot say when it went."""
     for qualifier, slot in context.timeline.family(RESERVE).items():
-        route = context.timeline.slots.get(ROUTE + qualifier)
+        route = context.timeline.slot(ROUTE + qualifier)
         planned = [fact.at for fact in slot.facts if isinstance(fact.says, Cleared) and fact.says.planned]
         for fact in slot.emptied:
             if any(abs(fact.at - at) <= _CLOCKS_APART for at in planned):
                 continue
             if isinstance(fact.says, Cleared) and not (fact.says.incidental or fact.is_read):
-                routing = route.at(fact.at) if route else None
+                routing = route.at(fact.at)
                 version = routing.value if routing and routing.value else qualifier
                 yield _Removal(fact, qualifier, version, amount(slot, fact.at))
 
@@ -90,5 +90,5 @@ def _mending(context: RuleContext, removal: _Removal, reserved: Sequence[Link]) 
     ends = [link.opened for link in reserved if link.start >= at and link.end > at]
     ends += [gone.facts[0] for gone in timeline.absences]
     for owner in (ROUTE + removal.qualifier, RELEASE + removal.version):
-        ends += timeline.slots[owner].emptied if owner in timeline.slots else []
+        ends += timeline.slot(owner).emptied
     return min((end for end in ends if end.at >= at), key=lambda end: end.at, default=None)

@@ -25,8 +25,8 @@ class _Moment(NamedTuple):
 
 
 def leader_of(context: RuleContext) -> str | None:
-    slot = context.timeline.slots.get(LEADER)
-    leader = slot.history[-1].value if slot and slot.history else None
+    history = context.timeline.slot(LEADER).history
+    leader = history[-1].value if history else None
     return context.graph.catalog.key(leader) if leader else None
 
 
@@ -36,7 +36,7 @@ def episodes(context: RuleContext) -> Iterator[Episode]:
     if follows and (leader := leader_of(context)):
         yield from _lags(context, context.arn, VERSION, leader, follows.lag)
     for name, measure in leads.lag_by_slot.items() if leads else ():
-        history = timeline.slots[name].history if name in timeline.slots else []
+        history = timeline.slot(name).history
         if history and history[-1].part:
             yield from _lags(context, history[-1].part, name, context.key, measure)
 
@@ -77,14 +77,13 @@ def _lags(
 
 def _shown_at(leader: Timeline, start: float) -> float:
     """A first read is taken to hold for the past too. But a table's stream may have closed just before it."""
-    held = leader.slots[VERSION].at(start) if VERSION in leader.slots else None
+    held = leader.slot(VERSION).at(start)
     return max(start, held.opened.at) if held else start
 
 
 def _asked_for(leader: Timeline, shown: Fact) -> Fact:
     """The call that began the leader's update, where only a read showed its end."""
-    updates = leader.slots[VERSION].updates if VERSION in leader.slots else []
-    return next((update.opened for update in updates if update.closed is shown), shown)
+    return next((update.opened for update in leader.slot(VERSION).updates if update.closed is shown), shown)
 
 
 def _spoken(version: str) -> str:
@@ -95,7 +94,7 @@ def _spoken(version: str) -> str:
 def _moments(follower: Timeline, slot: str, leader: Timeline, measure: LagMeasure) -> Iterator[_Moment]:
     changes = {fact.at: fact for fact in (*_changes(follower, slot), *_changes(leader, VERSION))}
     live, absences = SpanIndex(follower.live_spans()), SpanIndex(leader.absences)
-    updates = SpanIndex(follower.slots[slot].updates if slot in follower.slots else ())
+    updates = SpanIndex(follower.slot(slot).updates)
     for at, fact in sorted(changes.items()):
         # An update that is under way counts as following.
         heading_for = next((update.started.value for update in updates.covering(at)), None)
@@ -110,4 +109,4 @@ def _moments(follower: Timeline, slot: str, leader: Timeline, measure: LagMeasur
 def _changes(timeline: Timeline, slot: str) -> Iterator[Fact]:
     yield from (gone.facts[0] for gone in timeline.absences)
     for name in (PAUSED, slot):
-        yield from timeline.slots[name].facts if name in timeline.slots else ()
+        yield from timeline.slot(name).facts

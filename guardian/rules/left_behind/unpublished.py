@@ -38,7 +38,7 @@ class DraftUpdate(NamedTuple):
 def deploys(timeline: Timeline) -> list[DraftUpdate]:
     publishes = sorted(_publishes(timeline), key=lambda publish: publish.at)
     found: list[DraftUpdate] = []
-    for update in timeline.slots[DRAFT].updates if publishes and DRAFT in timeline.slots else ():
+    for update in timeline.slot(DRAFT).updates if publishes else ():
         if update.outcome == "failed" or update.opened.is_read:
             continue
         following = bisect_left(publishes, update.start, key=lambda publish: publish.at)
