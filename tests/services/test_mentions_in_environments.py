@@ -159,6 +159,7 @@ def test_the_check_finds_a_mention_outside_its_plan(guardian, shimmed, tmp_path,
     assert found == [(cache["arn"], "warning", [user])] * (not is_updated)
     assert {call.operation for call in shimmed.calls} <= {
         "GetCallerIdentity",
+        "ListStateMachines",
         "ListFunctions",
         "ListClusters",
     }
