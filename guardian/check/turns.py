@@ -55,10 +55,11 @@ def _moved_off(steps: Steps) -> dict[Predicted, list[Predicted]]:
         gone = {each.old for each in steps.departures if each.is_shared}
         lasting = (each for each in steps.resources if each.resource.before and each.resource.after)
         before = [unchanged(each) for each in lasting if each not in gone]
-        staying = _uses(steps, steps.resources)
-        for (target, address), user in _uses(steps, before).items():
-            if (target, address) not in staying and plan_of(address) != plan_of(target.resource.address):
-                movers.setdefault(target, []).append(user)
+        uses = _uses(steps, before)
+        apart = [(it, address) for it, address in uses if plan_of(address) != plan_of(it.resource.address)]
+        staying = _uses(steps, steps.resources) if apart else {}
+        for target, address in (each for each in apart if each not in staying):
+            movers.setdefault(target, []).append(uses[target, address])
     return movers
 
 
