@@ -9,3 +9,7 @@ class StepFunctions(Service):
     @serves("ValidateStateMachineDefinition")
     def _validate(self, call):
         return {"result": "OK", "diagnostics": []}
+
+    @serves("ListStateMachineVersions")
+    def _versions(self, call):
+        return {"stateMachineVersions": []}
