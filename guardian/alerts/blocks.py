@@ -7,7 +7,7 @@ Slack makes no mention and no link of it there.
 import json
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 from guardian.alerts import wording
@@ -127,13 +127,8 @@ def _list(lines: Sequence[str], total: int, home: str, each: int = 200) -> Block
 
 
 def _that_fit(lines: Sequence[str], room: int) -> list[str]:
-    fitting = []
-    for line in lines:
-        room -= _length(line) + 1
-        if room < 0:
-            break
-        fitting.append(line)
-    return fitting
+    ends = accumulate(_length(line) + 1 for line in lines)
+    return [line for line, end in zip(lines, ends, strict=True) if end <= room]
 
 
 def _payload(notice: str, blocks: list[Block]) -> Payload:

@@ -99,11 +99,9 @@ class Dispatcher:
             if first.change == "opened" and now < first.queued + DAY and not name.startswith(SAMPLE_PREFIX):
                 self._due_since[name] = first.queued
                 del alerts[name]
-        try:
+        with suppress(LeaseLost):
             recorder.dropped(self._with_logs(alerts), "the deployed settings have no such destination")
             recorder.release()
-        except LeaseLost:
-            pass
 
     def _must_wait(self, deadline: float) -> bool:
         """Is the time up, the destination in its backoff, or another sender at work on it?"""
@@ -194,11 +192,8 @@ class Dispatcher:
             self._recorder.lease()
             message = self._with_thread(due.popleft(), destination.pace.window)
             page, is_news = pages.turn(message, self._clock()) if destination.pace.pages else (None, True)
-            answer = (
-                send(destination, replace(message, thread=page or message.thread), self._clock())
-                if is_news
-                else None
-            )
+            outgoing = replace(message, thread=page or message.thread)
+            answer = send(destination, outgoing, self._clock()) if is_news else None
             if message.group and message.has_critical and not isinstance(answer, Undelivered):
                 self._note_roused(message.group, destination.pace.between_criticals)
             self._record(message, answer or page, due)

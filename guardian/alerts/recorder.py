@@ -1,6 +1,7 @@
 """The record stage: every write for one destination. Each is made under its lease, and renews it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
@@ -47,17 +48,17 @@ class Recorder:
         if thread:
             changes.append([deliveries.thread_row(self._name, thread, self._clock())])
         for unsent in parts:
-            log = self.logs[unsent.finding.id]
-            after = replace(log, believed_open=not unsent.is_resolved, thread=thread.id if thread else None)
-            changes.append(self._settle(unsent, "sent", None, after))
+            heard = {"believed_open": not unsent.is_resolved, "thread": thread.id if thread else None}
+            self.logs[unsent.finding.id] = replace(self.logs[unsent.finding.id], **heard)
+            changes.append(self._settle(unsent, "sent", None))
         self._apply(changes)
 
     def rejected(self, unsent: Unsent, why: str) -> None:
         """Log the rejection. The finding's alerts stay in the outbox, to be tried again."""
-        self._apply([[self._note(unsent, "rejected", why, self.logs[unsent.finding.id])]])
+        self._apply([[self._note(unsent, "rejected", why)]])
 
     def dropped(self, parts: Iterable[Unsent], why: str) -> None:
-        self._apply(self._settle(unsent, "dropped", why, self.logs[unsent.finding.id]) for unsent in parts)
+        self._apply(self._settle(unsent, "dropped", why) for unsent in parts)
 
     def muted(self, muted: Sequence[tuple[Unsent, Silence | None]]) -> None:
         holding = {silence.id for unsent, silence in muted if silence and not unsent.is_resolved}
@@ -81,32 +82,22 @@ class Recorder:
     def _mute(self, unsent: Unsent, silence: Silence | None) -> Writes:
         why = silence.label if silence else "it was resolved while muted"
         held = Muted(unsent.alerts[-1], silence.id) if silence and not unsent.is_resolved else None
-        return self._settle(unsent, "muted", why, self.logs[unsent.finding.id], held)
+        return self._settle(unsent, "muted", why, held)
 
-    def _settle(
-        self, unsent: Unsent, result: Result, why: str | None, log: Log, held: Muted | None = None
-    ) -> Writes:
-        writes: Writes = [self._note(unsent, result, why, log)]
+    def _settle(self, unsent: Unsent, result: Result, why: str | None, held: Muted | None = None) -> Writes:
+        before = self.logs[unsent.finding.id]
+        writes: Writes = [self._note(unsent, result, why)]
         if held:
             writes.append(deliveries.muted_row(held))
-        elif log.last_was("muted") or log.last_was("rejected"):
+        elif before.last_was("muted") or before.last_was("rejected"):
             writes.append(deliveries.muted_key(self._name, unsent.finding.id))
         # Oldest first: if the deletes span commits, a crash leaves the newest alert, not a stale one.
         return writes + [alert.key for alert in unsent.alerts]
 
-    def _note(self, unsent: Unsent, result: Result, why: str | None, log: Log) -> Row:
-        now = self._clock()
-        added = [
-            Delivery(
-                destination=self._name,
-                change=a.change,
-                revision=a.revision,
-                at=now,
-                result=result,
-                detail=why,
-            )
-            for a in unsent.alerts
-        ]
+    def _note(self, unsent: Unsent, result: Result, why: str | None) -> Row:
+        log = self.logs[unsent.finding.id]
+        delivery = partial(Delivery, destination=self._name, at=self._clock(), result=result, detail=why)
+        added = [delivery(change=alert.change, revision=alert.revision) for alert in unsent.alerts]
         log_decision(f"alert {result}", unsent.finding.resource, finding=unsent.finding.id, to=self._name)
         repeated = {entry.revision for entry in added}
         kept = [e for e in log.entries if not (e.result == result == "rejected" and e.revision in repeated)]

@@ -68,14 +68,15 @@ class SlackDestination(Destination):
             raise Down(f"Slack could not be reached: {error_code(error)}") from None
 
     def _by_webhook(self, url: str, message: Message) -> None:
-        payload = (
-            blocks.follow_up(message.parts, message.home) if message.is_follow_up else _incident(message)
-        )
-        response = WebhookClient(url, **self._client_options).send_dict(payload | _AS_TEXT)
+        response = WebhookClient(url, **self._client_options).send_dict(_news(message) | _AS_TEXT)
         if response.status_code != 200:
             raise _refusal(response.status_code, response.body, response.headers)
         if response.body.lstrip().startswith("<"):  # A mistyped address may be redirected to a web page.
             raise Down(f"the URL in secret {self._settings.secret} leads to a web page, not to a webhook")
+
+
+def _news(message: Message) -> blocks.Payload:
+    return blocks.follow_up(message.parts, message.home) if message.is_follow_up else _incident(message)
 
 
 def _incident(message: Message) -> blocks.Payload:
@@ -117,8 +118,7 @@ def _continue(client: WebClient, before: Thread, message: Message, now: float) -
     # Neither an edit nor a plain reply notifies the channel.
     is_urgent = bool(_critical(message.findings) - _critical(before.findings))
     if message.is_follow_up or is_urgent:
-        reply = blocks.follow_up(message.parts, message.home) if message.is_follow_up else _incident(message)
-        reply |= {"thread_ts": before.ts, "reply_broadcast": is_urgent}
+        reply = _news(message) | {"thread_ts": before.ts, "reply_broadcast": is_urgent}
         _call(client.chat_postMessage, channel=before.channel, **reply, **_AS_TEXT)
     return replace(before, findings=findings, total=total, last_joined=last_joined)
 

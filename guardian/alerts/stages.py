@@ -104,9 +104,8 @@ def space_out(messages: Iterable[Message], roused: Mapping[str, float], pace: Pa
     """Hold back a group's further criticals, so that a long `terraform destroy` notifies once a minute."""
     for message in messages:
         if message.group and message.group in roused and message.has_critical:
-            yield replace(
-                message, send_at=max(message.send_at, roused[message.group] + pace.between_criticals)
-            )
+            earliest = roused[message.group] + pace.between_criticals
+            yield replace(message, send_at=max(message.send_at, earliest))
         else:
             yield message
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain, product
+from itertools import product
 
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn, is_arn, partition_of
@@ -124,10 +124,10 @@ def _listed(store: Store, graph: Graph, services: Services, name: str) -> Iterat
 def in_account(aws: Aws, services: Services, regions: Sequence[str], name: str) -> list[str]:
     """Candidates for `resolve`, from live reads. What may not be read is not found."""
 
-    def read(arn: str) -> list[str]:
+    def read(arn: str) -> str | None:
         with suppress(Unreadable):
-            return list(filter(None, [services.catalog.kind(arn).find(aws, arn)]))
-        return []
+            return services.catalog.kind(arn).find(aws, arn)
+        return None
 
     def listed(kind: Kind, region: str) -> list[str]:
         with suppress(Unreadable), surprises_as_unknown("list"):
@@ -135,7 +135,7 @@ def in_account(aws: Aws, services: Services, regions: Sequence[str], name: str) 
         return []
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        if found := list(chain.from_iterable(pool.map(read, guesses(services, aws.account, regions, name)))):
+        if found := list(filter(None, pool.map(read, guesses(services, aws.account, regions, name)))):
             return found
         # A node group's ARN cannot be guessed from its name. Listing is slower, so it comes last.
         lists = [pool.submit(listed, *each) for each in product(services.catalog.kinds, regions)]

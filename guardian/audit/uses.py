@@ -78,9 +78,8 @@ def live(account: LiveAccount, account_id: str, arn: str, regions: Sequence[str]
 
     def answer(engine: Engine) -> Usage:
         graph = engine.graph()
-        return _usage(
-            graph, arn, users_of(graph, arn, engine.clock()), _exists(graph, arn), gaps, where, None
-        )
+        users = users_of(graph, arn, engine.clock())
+        return _usage(graph, arn, users, _exists(graph, arn), gaps, where, None)
 
     return replace(account.ask(answer), closed=tuple(account.unsought(arn)))
 

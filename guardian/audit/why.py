@@ -12,7 +12,6 @@ from guardian.audit.story import Notice, story
 from guardian.engine import pairing
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Evaluation
-from guardian.graph.reach import Graph
 from guardian.model.findings import Rule, Severity, Status
 from guardian.model.times import NEVER, iso
 from guardian.rules import SPECS
@@ -89,14 +88,11 @@ def earlier(engine: Engine, arn: str, explained: Sequence[RuleAnswer]) -> list[s
 def _contexts(context: RuleContext) -> Iterator[RuleContext]:
     """A function's findings are mostly on its role, and an alias's are judged with its function."""
     graph, key, owner = context.graph, context.key, context.graph.catalog.owner(context.key)
-
-    def about(other: str, view: Graph) -> RuleContext:
-        return RuleContext(view, other, context.now, context.settling)
-
     yield context
     if owner:
-        yield about(owner, graph)
-    yield from (about(target, graph.among(target, {key: target})) for target in graph.reach(key))
+        yield RuleContext(graph, owner, context.now, context.settling)
+    for target in graph.reach(key):
+        yield RuleContext(graph.among(target, {key: target}), target, context.now, context.settling)
 
 
 def _answers(engine: Engine, context: RuleContext, asked: str) -> Iterator[RuleAnswer]:

@@ -163,7 +163,8 @@ class Blindness:
             rows += _ended(ongoing, mended, now)
             ongoing = None
         if fault:
-            record = self._record(cause, fault, ongoing, now)
+            spell = f"{cause} after {before.finding.id}" if before else cause
+            record = self._record(cause, spell, fault, ongoing, now)
             rows += _announced(record, "updated" if ongoing else "opened")
             rows.append(Row(_latest_key(cause), record.finding.id))
         latest = findings.key_of(before.finding.id if before else self._id(cause))
@@ -179,10 +180,10 @@ class Blindness:
         row = self.store.get(findings.key_of(latest.body if latest else self._id(cause)))
         return (decode(row.body, Record), row.token) if row else (None, None)
 
-    def _record(self, cause: str, fault: BlindSpot, ongoing: Record | None, now: float) -> Record:
+    def _record(self, cause: str, spell: str, fault: BlindSpot, ongoing: Record | None, now: float) -> Record:
         start = ongoing.start if ongoing else now
         finding = Finding(
-            id=ongoing.finding.id if ongoing else self._next_id(cause),
+            id=ongoing.finding.id if ongoing else self._id(spell),
             rule=Rule.BLIND,
             status=Status.OPEN,
             resource=f"arn:{partition_of(self.home)}:iam::{self.account}:root",
@@ -204,10 +205,6 @@ class Blindness:
         # Like an alarm, it reaches the topic whatever the routes say.
         told = (SNS, *(ongoing.told if ongoing else ()), *self.route(record))
         return replace(record, told=tuple(dict.fromkeys(told)))
-
-    def _next_id(self, cause: str) -> str:
-        latest, _ = self._load(cause)
-        return self._id(f"{cause} after {latest.finding.id}" if latest else cause)
 
 
 def _latest_key(cause: str) -> Key:

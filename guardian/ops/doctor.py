@@ -9,10 +9,11 @@ from guardian import __version__
 from guardian.aws.install import Install, Pointer, find_pointer
 from guardian.model.arns import Arn, is_arn
 from guardian.model.commands import command_in
-from guardian.model.errors import AwsError
 from guardian.model.reading import Aws, pages
+from guardian.model.spelling import counted
 from guardian.ops import event_rules, progress, trails, unwatched
 from guardian.ops.checks import DEPLOY, DRIFT, Check, Diagnosis, checked
+from guardian.services.reads import unless_missing
 from guardian.settings import Settings
 from guardian.store import deliveries
 from guardian.store.table import Store
@@ -42,18 +43,17 @@ def _looks(
         return look(aws, region, found)
 
     yield "stack", partial(_version, install), None
-    for region in (install.home_region, *install.forwarding_regions):
-        needs_kms = settings.services.get("kms", True) and region in settings.watched_regions(
-            install.home_region
-        )
-        bus = install.bus_name if region == install.home_region and install.forwarding_regions else None
+    home = install.home_region
+    for region in (home, *install.forwarding_regions):
+        needs_kms = settings.services.get("kms", True) and region in settings.watched_regions(home)
+        bus = install.bus_name if region == home and install.forwarding_regions else None
         yield "trail", partial(trails.check, aws, region, needs_kms=needs_kms), region
         yield "rules", partial(there, partial(event_rules.check, own_bus=bus), region), region
         yield "dead letters", partial(there, _dead_letters, region), region
     for region in settings.stack.no_forwarding:
         yield "rules", _switched_off, region
     if settings.regions is None:
-        yield "regions", partial(unwatched.check, aws, install.home_region, settings), None
+        yield "regions", partial(unwatched.check, aws, home, settings), None
     yield "functions", partial(_functions, aws, install), None
     yield "alarms", partial(_alarms, aws, install), None
     yield "backlog", lambda: progress.backlog(store(), now), None
@@ -88,11 +88,8 @@ def _dead_letters(aws: Aws, region: str, pointer: Pointer) -> Diagnosis:
 def _functions(aws: Aws, install: Install) -> Diagnosis:
     region = install.home_region
     for name in install.functions.values():
-        try:
-            limit = aws.call("lambda", region, "GetFunctionConcurrency", FunctionName=name)
-        except AwsError as error:
-            if error.code != "ResourceNotFoundException":
-                raise
+        read = partial(aws.call, "lambda", region, "GetFunctionConcurrency", FunctionName=name)
+        if (limit := unless_missing(read, "ResourceNotFoundException")) is None:
             return Diagnosis("failed", f"Function {name} has been deleted.", DRIFT)
         if limit.get("ReservedConcurrentExecutions") == 0:
             command = command_in(region, "lambda", "delete-function-concurrency", function_name=name)
@@ -153,11 +150,8 @@ def _destinations(aws: Aws, install: Install, settings: Settings, store: Store) 
 
 def _fault_of_secret(aws: Aws, secret: str, home: str) -> str | None:
     region = Arn.parse(secret).region if is_arn(secret) else home
-    try:
-        described = aws.call("secretsmanager", region, "DescribeSecret", SecretId=secret)
-    except AwsError as error:
-        if error.code != "ResourceNotFoundException":
-            raise
+    read = partial(aws.call, "secretsmanager", region, "DescribeSecret", SecretId=secret)
+    if (described := unless_missing(read, "ResourceNotFoundException")) is None:
         return f"does not exist in {region}"
     if described.get("DeletedDate"):
         return "is scheduled for deletion"
@@ -171,7 +165,7 @@ def _subscribers(
     listed = pages(aws, "sns", region, "ListSubscriptionsByTopic", TopicArn=topic)
     subscriptions = [each["SubscriptionArn"] for page in listed for each in page["Subscriptions"]]
     if confirmed := sum(each.startswith("arn:") for each in subscriptions):
-        return Diagnosis("ok", f"The topic has {confirmed} subscriber{'s' * (confirmed > 1)}.")
+        return Diagnosis("ok", f"The topic has {counted(confirmed, 'subscriber')}.")
     if "PendingConfirmation" in subscriptions:
         return Diagnosis(
             if_none, "The topic's subscription is not confirmed.", "Follow the link that SNS sent."

@@ -47,12 +47,9 @@ def redrive_all(aws: Aws, install: Install, *, force: bool = False) -> list[Redr
     results = [Redriven(region=region) for region in (install.home_region, *install.forwarding_regions)]
     for result in results:
         try:
+            is_home = result.region == install.home_region
             # A forwarding stack that was never deployed has no queue.
-            if (
-                pointer := install
-                if result.region == install.home_region
-                else find_pointer(aws, result.region)
-            ):
+            if pointer := install if is_home else find_pointer(aws, result.region):
                 result.queue_url = pointer.dead_letter_queue_url
                 _empty(aws, install, result, force)
         except GuardianError as error:

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import filterfalse
 
 from guardian import services
 from guardian.aws.install import DEAD_LETTER_QUEUE
@@ -29,9 +30,7 @@ def check(aws: Aws, home: str, settings: Settings) -> Diagnosis:
     def workload_in(region: str) -> str | None:
         for discover in filter(None, (kind.discover for kind in kinds)):
             try:
-                if arn := next(
-                    (each for each in discover(aws, region) if not _NOT_THE_USERS.search(each)), None
-                ):
+                if arn := next(filterfalse(_NOT_THE_USERS.search, discover(aws, region)), None):
                     return arn
             except AwsError as error:
                 if is_closed(error, is_named=False):

@@ -17,7 +17,7 @@ from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import NEVER
 from guardian.restore import granting, roles
 from guardian.restore.past import Past
-from guardian.restore.plan import RestorePlan, RestoreStep
+from guardian.restore.plan import RestorePlan, RestoreStep, iam_step
 from guardian.services import paths
 from guardian.services.lambda_.advice import rebinding
 from guardian.services.lambda_.shapes import function_of, split
@@ -59,7 +59,12 @@ def plan(
         made.steps += copied.steps
         given = given.union(past.grants) - {granting.GUARD}
     if moves or begun:
-        made.steps += [*moves, *granting.take(name, sorted(given)), _deletion(name)]
+        what = f"Delete role {name}, which served only for those moves"
+        made.steps += [
+            *moves,
+            *granting.take(name, sorted(given)),
+            iam_step(what, "DeleteRole", RoleName=name),
+        ]
     return made
 
 
@@ -82,14 +87,7 @@ def _moves(aws: Aws, function: str, role: str, copy: str, restored: float) -> It
         return
     for target, what in moves.items():
         params = {"FunctionName": name, "Role": target}
-        yield RestoreStep(
-            what=what, service="lambda", region=region, operation="UpdateFunctionConfiguration", params=params
-        )
-
-
-def _deletion(role: str) -> RestoreStep:
-    what = f"Delete role {role}, which served only for those moves"
-    return RestoreStep(what=what, service="iam", region="", operation="DeleteRole", params={"RoleName": role})
+        yield RestoreStep(what, "lambda", region, "UpdateFunctionConfiguration", params)
 
 
 def _for_versions(uses: list[Use], role: str, graph: Graph) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from guardian.model.arns import is_arn
 from guardian.model.policies import canonical, statements
 from guardian.model.reading import Aws, surprises_as_unknown
-from guardian.restore.plan import RestorePlan, RestoreStep
+from guardian.restore.plan import RestorePlan, RestoreStep, iam_step
 from guardian.services.iam import INLINE
 from guardian.services.reads import unless_missing
 
@@ -53,28 +53,20 @@ def _why_lost(role: str, grant: str) -> str:
 
 
 def _give(role: str, grant: str, document: str | None, *, stops: bool) -> RestoreStep:
+    what = f"Give role {role} {label(grant)}"
+    if is_arn(grant):
+        return iam_step(what, "AttachRolePolicy", is_needed_later=stops, RoleName=role, PolicyArn=grant)
     inline = {"PolicyName": grant.removeprefix(INLINE), "PolicyDocument": document}
-    return RestoreStep(
-        what=f"Give role {role} {label(grant)}",
-        service="iam",
-        region="",
-        operation="AttachRolePolicy" if is_arn(grant) else "PutRolePolicy",
-        params={"RoleName": role, **({"PolicyArn": grant} if is_arn(grant) else inline)},
-        is_needed_later=stops,
-    )
+    return iam_step(what, "PutRolePolicy", is_needed_later=stops, RoleName=role, **inline)
 
 
 def take(role: str, grants: list[str]) -> Iterator[RestoreStep]:
     for grant in grants:
-        which = {"PolicyArn": grant} if is_arn(grant) else {"PolicyName": grant.removeprefix(INLINE)}
-        yield RestoreStep(
-            what=f"Take {label(grant)} off role {role}",
-            service="iam",
-            region="",
-            operation="DetachRolePolicy" if is_arn(grant) else "DeleteRolePolicy",
-            params={"RoleName": role, **which},
-            is_needed_later=False,
-        )
+        what, name = f"Take {label(grant)} off role {role}", grant.removeprefix(INLINE)
+        if is_arn(grant):
+            yield iam_step(what, "DetachRolePolicy", is_needed_later=False, RoleName=role, PolicyArn=grant)
+        else:
+            yield iam_step(what, "DeleteRolePolicy", is_needed_later=False, RoleName=role, PolicyName=name)
 
 
 def label(grant: str) -> str:

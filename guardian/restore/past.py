@@ -163,10 +163,8 @@ def _was_swapped(name: str, removed: float, harm: float, added: dict[str, float]
 
 def _is_same_deploy(one: Fact, other: Fact) -> bool:
     """A read shows that a policy went, but not who took it."""
-    first, second = one.source.actor, other.source.actor
-    return not (first and second) or (first.session or first.principal) == (
-        second.session or second.principal
-    )
+    actors = filter(None, (one.source.actor, other.source.actor))
+    return len({actor.session or actor.principal for actor in actors}) < 2
 
 
 def _boundary(facts: Sequence[Fact], began: float) -> dict[str, str | None]:

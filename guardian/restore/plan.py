@@ -29,7 +29,7 @@ class Unnamed:
     place: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class RestoreStep:
     what: str
     service: str
@@ -38,6 +38,10 @@ class RestoreStep:
     params: dict[str, Any]
     is_needed_later: bool = True
     """If it fails, the steps after it are not tried."""
+
+
+def iam_step(what: str, operation: str, *, is_needed_later: bool = True, **params: Any) -> RestoreStep:
+    return RestoreStep(what, "iam", "", operation, params, is_needed_later)
 
 
 @dataclass

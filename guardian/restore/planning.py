@@ -6,11 +6,10 @@ from guardian.engine.pruning import KEEP_RESTORABLE
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
 from guardian.model.errors import AwsError, GuardianError
-from guardian.model.facts import Gone
 from guardian.model.findings import Rule, Status
-from guardian.model.kinds import Hints, Kind, last_segment
+from guardian.model.kinds import Kind, last_segment
 from guardian.model.needs import Admits
-from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.reading import Aws
 from guardian.model.times import NEVER
 from guardian.restore import functions, roles, settings
 from guardian.restore.inputs import conform
@@ -94,10 +93,7 @@ class _Planner:
     def definition(self, arn: str, past: Past | None) -> RestorePlan:
         """For an endpoint config or a model."""
         kind, label = self.graph.catalog.kind(arn), self.graph.catalog.label(arn)
-        assert kind.read
-        with surprises_as_unknown(f"read {kind.name}"):
-            reading = kind.read(self.aws, arn, Hints())
-        if not any(isinstance(says, Gone) for says in reading.statements):
+        if kind.find(self.aws, arn):
             return RestorePlan(kept=[f"The {label} exists, and is left alone."])
         if past is None or past.definition is None:
             raise CannotRestore(
@@ -116,15 +112,8 @@ class _Planner:
             f"Left out of {label}: {path}, which is hidden or is no input." for path in made.left_out
         ]
         region = Arn.parse(arn).region
-        plan.steps.append(
-            RestoreStep(
-                what=f"Create {label} in {region}",
-                service="sagemaker",
-                region=region,
-                operation=f"Create{noun}",
-                params=made.params,
-            )
-        )
+        what = f"Create {label} in {region}"
+        plan.steps.append(RestoreStep(what, "sagemaker", region, f"Create{noun}", made.params))
         return plan
 
     def _needed(self, arn: str, user: str) -> RestorePlan:

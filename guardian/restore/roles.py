@@ -12,7 +12,7 @@ from guardian.model.times import iso
 from guardian.restore import granting
 from guardian.restore.granting import GUARD, label
 from guardian.restore.past import Past
-from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep
+from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep, iam_step
 from guardian.services.iam import BOUNDARY, ROLE, TRUST
 
 _CREATE_TAKES = ("RoleName", "Path", "Description", "MaxSessionDuration", "PermissionsBoundary")
@@ -73,15 +73,9 @@ def plan(arn: str, past: Past | None, present: Present | None, aws: Aws | None =
         return made
     given = granting.plan(name, lacking, aws, has_guard=GUARD in present.grants)
     if lacking and given.steps and boundary and not present.boundary:
-        made.steps.append(
-            RestoreStep(
-                what=f"Give role {name} back its permissions boundary",
-                service="iam",
-                region="",
-                operation="PutRolePermissionsBoundary",
-                params={"RoleName": name, "PermissionsBoundary": boundary},
-            )
-        )
+        what = f"Give role {name} back its permissions boundary"
+        step = iam_step(what, "PutRolePermissionsBoundary", RoleName=name, PermissionsBoundary=boundary)
+        made.steps.append(step)
     made.add(given)
     return made
 
@@ -118,10 +112,7 @@ def _create(name: str, past: Past) -> RestoreStep:
         )
     if past.tags:
         params["Tags"] = [{"Key": key, "Value": value} for key, value in sorted(past.tags.items())]
-    params["AssumeRolePolicyDocument"] = past.last_trust
-    return RestoreStep(
-        what=f"Create role {name}", service="iam", region="", operation="CreateRole", params=params
-    )
+    return iam_step(f"Create role {name}", "CreateRole", **params, AssumeRolePolicyDocument=past.last_trust)
 
 
 def _doubts(name: str, past: Past, held: set[str]) -> Iterator[str]:

@@ -17,7 +17,7 @@ def plan(record: Record, context: RuleContext, aws: Aws) -> RestorePlan:
     episodes = (
         each for each in SPECS[record.finding.rule].episodes(context) if each.start <= record.start < each.end
     )
-    made = RestorePlan()
+    made, region = RestorePlan(), Arn.parse(context.arn).region
     for episode, lost in ((each, lost) for each in episodes for lost in each.lost):
         if lost.what in present or (lost.document and lost.document in present):
             made.kept.append(f"The {label} has its {lost.what}.")
@@ -26,15 +26,8 @@ def plan(record: Record, context: RuleContext, aws: Aws) -> RestorePlan:
         elif lost.document is None:
             made.gaps.append(f"The record does not hold all of the {lost.what}. Take it from your code.")
         else:
-            call = ApiCall.from_document(lost.document)
-            step = RestoreStep(
-                what=f"Give {label} back its {lost.what}",
-                service=call.service,
-                region=Arn.parse(context.arn).region,
-                operation=call.operation,
-                params=call.params,
-                is_needed_later=False,
-            )
+            call, what = ApiCall.from_document(lost.document), f"Give {label} back its {lost.what}"
+            step = RestoreStep(what, call.service, region, call.operation, call.params, is_needed_later=False)
             made.steps.append(step)
     if any(step.params.get("PolicyType") == "StepScaling" for step in made.steps):
         made.limits.append("A step scaling policy gets a new ARN, which its alarms must be given.")

@@ -46,14 +46,7 @@ def collect(plan: RestorePlan, given: Mapping[str, str], ask: Callable[[Blank], 
         raise GuardianError(f"Nothing in the plan takes --env {strays[0]}.{hint} Nothing was changed.")
     missing = [blank for blank in blanks if str(blank) not in given and blank.name not in given]
     if missing and ask is None:
-        flags = " ".join(
-            dict.fromkeys(
-                shlex.quote(f"--env={blank.name}")
-                if blank.name.startswith("-")
-                else f"--env {shlex.quote(blank.name)}"
-                for blank in missing
-            )
-        )
+        flags = " ".join(dict.fromkeys(_flag(blank.name) for blank in missing))
         raise GuardianError(
             f"Values are missing, and there is no terminal to ask on. Nothing was changed. Add {flags}, "
             "each with =VALUE or with a variable of that name set."
@@ -63,6 +56,10 @@ def collect(plan: RestorePlan, given: Mapping[str, str], ask: Callable[[Blank], 
             ask(blank) if ask and blank in missing else given.get(str(blank), given.get(blank.name, ""))
         )
     return answers
+
+
+def _flag(name: str) -> str:
+    return shlex.quote(f"--env={name}") if name.startswith("-") else f"--env {shlex.quote(name)}"
 
 
 def _for_place(given: Mapping[str, str], place: str) -> dict[str, str]:

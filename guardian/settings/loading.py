@@ -49,10 +49,10 @@ def parse(text: str, name: str = "guardian.toml") -> Settings:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise GuardianError(f"{name} is not valid TOML: {error}.") from None
-    except (RecursionError, ValueError) as error:
-        raise limits.exceeded(
-            name, limits.NESTING if isinstance(error, RecursionError) else limits.LENGTH
-        ) from None
+    except RecursionError:
+        raise limits.exceeded(name, limits.NESTING) from None
+    except ValueError:
+        raise limits.exceeded(name, limits.LENGTH) from None
     limits.check_values(table, name)
     try:
         return msgspec.convert(table, Settings)

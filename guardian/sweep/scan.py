@@ -37,9 +37,7 @@ def scan(
     sleep: Callable[[float], object] = time.sleep,
 ) -> Scan:
     """Read the account and judge it. It takes no lease, so no other process may use the store."""
-    was_open = {
-        each.finding.id for each in findings.everything(engine.store) if each.finding.status is Status.OPEN
-    }
+    was_open = {each.id for each in _findings(engine) if each.status is Status.OPEN}
     before = sweeps.status(engine.store)
     status = started(engine, before, regions)
     if before.account not in ("", status.account):
@@ -55,17 +53,16 @@ def scan(
     now = engine.clock()
     status = replace(finished(status, agenda, now), first_judged=status.first_judged or now, is_scan=True)
     engine.store.write([sweeps.row_of(status)])
-    records = findings.everything(engine.store)
     return Scan(
-        [
-            each.finding
-            for each in records
-            if each.finding.status is Status.OPEN or each.finding.id in was_open
-        ],
+        [each for each in _findings(engine) if each.status is Status.OPEN or each.id in was_open],
         pending(engine),
         status.resources,
         [*status.unread, *(f"{key} could not be judged: {error!r}" for key, error in faults.items())],
     )
+
+
+def _findings(engine: Engine) -> list[Finding]:
+    return [record.finding for record in findings.everything(engine.store)]
 
 
 def _read_all(
