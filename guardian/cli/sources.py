@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import typer
 
@@ -64,27 +64,28 @@ class Sources:
 
     def read(self, settings: "Settings", wanted: "Wanted", sink: "Sink | None") -> "Trail":
         from guardian.trail.files import read_paths
-        from guardian.trail.trail import merge
+        from guardian.trail.trail import Scope, merge
 
         runs = self.athena_runs(settings, wanted, sink)
         if self.athena and not self.athena.is_approved:
             _ask_for_approval()
         trails = [run.read(lambda line: warn([line])) for run in runs]
         buckets = [] if runs else self._buckets
+        scope = Scope(wanted, self.since, self.accounts, sink)
         with progress_bar("Reading") as progress:
-            how: dict[str, Any] = {"accounts": self.accounts, "sink": sink, "progress": progress}
             local = [path for path in self.paths if not path.startswith("s3://")]
-            trails.append(read_paths(local, wanted, since=self.since, **how))
+            trails.append(read_paths(local, scope, progress))
             if buckets or self.history is not None:
                 from guardian.aws import BotoAws
                 from guardian.trail.bucket import read_s3
                 from guardian.trail.history import read_history
 
                 aws = BotoAws(region=settings.home_region)
-                trails += [read_s3(aws, aws.region, url, wanted, since=self.since, **how) for url in buckets]
+                trails += [read_s3(aws, aws.region, url, scope, progress) for url in buckets]
                 if self.history is not None:
                     regions, since = settings.watched_regions(aws.region), max(self.history, self.since or 0)
-                    trails.append(read_history(aws, regions, wanted, since=since, **how))
+                    recent = Scope(wanted, since, self.accounts, sink)
+                    trails.append(read_history(aws, regions, recent, progress))
         return merge(trails)
 
 

@@ -22,7 +22,7 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, 
 
 
 def members(head: bytes, chunks: Iterator[bytes], allowance: Allowance) -> Iterator[Member]:
-    """Both it and each member's bytes raise Refused."""
+    """Both it and each member's bytes raise FileRefused."""
     found = _in_zip(chunks, allowance) if head.startswith(b"PK\x03\x04") else _in_tar(chunks)
     return (member for member in found if all(map(is_log_name, filter(None, member[0].split("/")))))
 

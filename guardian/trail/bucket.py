@@ -16,7 +16,7 @@ from guardian.model.times import iso
 from guardian.trail import limits
 from guardian.trail.layout import is_log_name
 from guardian.trail.stream import CHUNK, read_stream
-from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, gathering, merge
+from guardian.trail.trail import Progress, Scope, Trail, gathering, merge
 
 THREADS = 8
 _IN_MEMORY = 4 * limits.MB
@@ -26,19 +26,9 @@ _ACCOUNT = re.compile(r"(?:^|/)AWSLogs/(?:o-\w+/)?(\d{12})/")
 _DATED = re.compile(r"(?:^|/)[a-z]+(?:-[a-z]+)+-\d+/(\d{4}/(?:\d\d/){0,2})$")
 
 
-def read_s3(
-    aws: Aws,
-    region: str,
-    url: str,
-    wanted: Wanted,
-    *,
-    since: float | None = None,
-    accounts: tuple[str, ...] = (),
-    sink: Sink | None = None,
-    progress: Progress | None = None,
-) -> Trail:
+def read_s3(aws: Aws, region: str, url: str, scope: Scope, progress: Progress | None = None) -> Trail:
     """Read what lies under `s3://BUCKET/PREFIX`. Progress is in files."""
-    bucket = Bucket(aws, region, url, Scope(wanted, since, accounts, sink))
+    bucket = Bucket(aws, region, url, scope)
     keys = list(bucket.keys(bucket.prefix))
     trail = bucket.read(keys, progress)
     is_empty = not (keys or bucket.unread or bucket.has_other_logs)

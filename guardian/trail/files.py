@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from guardian.trail.layout import is_log_name
 from guardian.trail.limits import MB
 from guardian.trail.stream import CHUNK, read_stream
-from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, gathering, merge
+from guardian.trail.trail import Progress, Scope, Trail, gathering, merge
 from guardian.trail.workers import share
 
 _BATCH_SIZE = MB // 2
@@ -28,15 +28,7 @@ class _File(NamedTuple):
     """Only this process can read its own standard input and pipes."""
 
 
-def read_paths(
-    paths: Sequence[str],
-    wanted: Wanted,
-    *,
-    since: float | None = None,
-    accounts: tuple[str, ...] = (),
-    sink: Sink | None = None,
-    progress: Progress | None = None,
-) -> Trail:
+def read_paths(paths: Sequence[str], scope: Scope, progress: Progress | None = None) -> Trail:
     """Bad input is never raised, but named in `problems`. Progress is in bytes on disk."""
     problems: list[str] = []
     files = [file for path in paths for file in _find(path, problems)]
@@ -49,7 +41,7 @@ def read_paths(
             progress(done, total)
 
     batches = list(_batches(files))
-    read = partial(_read_batch, Scope(wanted, since, accounts, sink))
+    read = partial(_read_batch, scope)
     parallel = total >= _WORTH_PROCESSES and all(file.is_regular for file in files)
     trails = share(
         batches,

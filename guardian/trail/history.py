@@ -15,7 +15,7 @@ from guardian.model.errors import AwsError
 from guardian.model.reading import Aws, pages
 from guardian.model.times import DAY, epoch
 from guardian.trail.tally import Tally
-from guardian.trail.trail import Progress, Scope, Sink, Trail, Wanted, merge
+from guardian.trail.trail import Progress, Scope, Trail, merge
 
 Filter = tuple[str, str]
 
@@ -29,24 +29,15 @@ _CHANGES_MARKED_READ_ONLY = frozenset({("ecr", "PolicyExecutionEvent")})
 _LAMBDA = ("EventSource", "lambda.amazonaws.com")
 
 
-def read_history(
-    aws: Aws,
-    regions: Sequence[str],
-    wanted: Wanted,
-    *,
-    since: float | None = None,
-    accounts: tuple[str, ...] = (),
-    sink: Sink | None = None,
-    progress: Progress | None = None,
-) -> Trail:
+def read_history(aws: Aws, regions: Sequence[str], scope: Scope, progress: Progress | None = None) -> Trail:
     """Read these regions, and IAM's events from wherever they are kept. Progress has no unit."""
     homes = [GLOBAL_REGION[partition_of(region)] for region in regions]
-    everywhere = frozenset(call for call in wanted if call[0] in _GLOBAL_SERVICES)
+    everywhere = frozenset(call for call in scope.wanted if call[0] in _GLOBAL_SERVICES)
     histories = []
     for region in dict.fromkeys([*regions, *homes]):
-        here = (wanted - everywhere) if region in regions else frozenset()
+        here = (scope.wanted - everywhere) if region in regions else frozenset()
         if here := here | (everywhere if region in homes else frozenset()):
-            histories.append(_History(aws, region, Scope(here, since, accounts, sink)))
+            histories.append(_History(aws, region, replace(scope, wanted=here)))
 
     # Each region has its own quota, so taking turns fills one's wait with another's work.
     turns = [history.read() for history in histories]

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -130,15 +131,6 @@ def operation_of(event_name: str) -> str:
     return API_VERSION.sub("", event_name)
 
 
-def moment_of(written: str) -> float | None:
-    """An event's time in whole seconds, or None if it is not one that AWS could have written."""
-    try:
-        at = epoch(written)
-    except (ValueError, OverflowError):
-        return None
-    return at // 1 if EARLIEST <= at < LATEST else None
-
-
 def _unwrap(event: object) -> tuple[dict[str, Any] | None, dict[str, Any]]:
     """The record, which a state event lacks, and the envelope, which may be empty."""
     if not isinstance(event, dict):
@@ -155,19 +147,16 @@ def _unwrap(event: object) -> tuple[dict[str, Any] | None, dict[str, Any]]:
 
 
 def _record_heading(record: dict[str, Any], envelope: dict[str, Any]) -> Heading:
-    return Heading(
-        name=operation_of(_required("eventName", record.get("eventName"))),
-        service=service_of(_required("eventSource", record.get("eventSource"), envelope.get("source"))),
-        at=_time("eventTime", record.get("eventTime"), envelope.get("time")),
-        region=text(record.get("awsRegion")) or text(envelope.get("region")) or "",
-    )
+    name = _required("eventName", is_name, record.get("eventName"))
+    source = _required("eventSource", is_name, record.get("eventSource"), envelope.get("source"))
+    at = _time("eventTime", record.get("eventTime"), envelope.get("time"))
+    region = text(record.get("awsRegion")) or text(envelope.get("region")) or ""
+    return Heading(service_of(source), operation_of(name), at, region)
 
 
 def _state_heading(event: dict[str, Any]) -> Heading:
-    service = service_of(_required("source", event.get("source")))
-    return Heading(
-        service, event["detail-type"], _time("time", event.get("time")), text(event.get("region")) or ""
-    )
+    source, at = _required("source", is_name, event.get("source")), _time("time", event.get("time"))
+    return Heading(service_of(source), event["detail-type"], at, text(event.get("region")) or "")
 
 
 def _looked_up(record: object) -> dict[str, Any]:
@@ -187,8 +176,8 @@ def _from_record(record: dict[str, Any], envelope: dict[str, Any]) -> Call:
         at=at,
         service=service,
         name=name,
-        account=_matching("recipientAccountId", ACCOUNT, *_accounts(record, envelope)),
-        region=_matching("awsRegion", _REGION, record.get("awsRegion"), envelope.get("region")),
+        account=_required("recipientAccountId", ACCOUNT.fullmatch, *_accounts(record, envelope)),
+        region=_required("awsRegion", _REGION.fullmatch, record.get("awsRegion"), envelope.get("region")),
         id=text(record.get("eventID")) or _content_hash(record),
         actor=actor_of(record),
         request=_parameters(record.get("requestParameters")) or _details(record),
@@ -210,8 +199,8 @@ def _from_state_event(event: dict[str, Any]) -> Call:
         at=at,
         service=service,
         name=name,
-        account=_matching("account", ACCOUNT, event.get("account")),
-        region=_matching("region", _REGION, event.get("region")),
+        account=_required("account", ACCOUNT.fullmatch, event.get("account")),
+        region=_required("region", _REGION.fullmatch, event.get("region")),
         id=text(event.get("id")) or _content_hash(event),
         request=event["detail"],
         resources=_arns(event.get("resources")),
@@ -219,24 +208,21 @@ def _from_state_event(event: dict[str, Any]) -> Call:
     )
 
 
-def _required(field: str, *candidates: object) -> str:
+def _required(field: str, fits: Callable[[str], object], *candidates: object) -> str:
     for candidate in candidates:
-        if is_name(candidate):
-            return str(candidate)
-    raise BadRecord(f"it has no usable {field}")
-
-
-def _matching(field: str, shape: re.Pattern[str], *candidates: object) -> str:
-    for candidate in candidates:
-        if isinstance(candidate, str) and shape.fullmatch(candidate):
+        if isinstance(candidate, str) and fits(candidate):
             return candidate
     raise BadRecord(f"it has no usable {field}")
 
 
 def _time(field: str, *candidates: object) -> float:
+    """In whole seconds. A time that AWS could not have written is passed over."""
     for candidate in candidates:
-        if isinstance(candidate, str) and (at := moment_of(candidate)) is not None:
-            return at
+        try:
+            if isinstance(candidate, str) and EARLIEST <= (at := epoch(candidate)) < LATEST:
+                return at // 1
+        except (ValueError, OverflowError):
+            continue
     raise BadRecord(f"it has no usable {field} (ISO 8601, between the years 2000 and 2200)")
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from guardian.model.errors import GuardianError, Unreadable
+from guardian.model.spelling import counted
 from guardian.model.times import DAY, epoch
 from guardian.trail.athena_sql import Table
 from guardian.trail.bucket import THREADS, Bucket
@@ -43,9 +44,8 @@ class SourceSurvey:
         scan, requests = self.size * _DOLLARS_A_BYTE, self.files * _DOLLARS_A_GET + folders * _DOLLARS_A_LIST
         accounts = len({account for table in self.tables for account in table.accounts})
         return (
-            f"Athena will scan about {self.size / (1 << 30):,.2f} GB in "
-            f"{self.files:,} file{'s' * (self.files != 1)}, of "
-            f"{accounts:,} account{'s' * (accounts != 1)} since {min(t.first_day for t in self.tables)}. "
+            f"Athena will scan about {self.size / (1 << 30):,.2f} GB in {counted(self.files, 'file')}, of "
+            f"{counted(accounts, 'account')} since {min(t.first_day for t in self.tables)}. "
             f"That costs roughly ${scan + requests:,.2f}: ${scan:,.2f} for the scan, and ${requests:,.2f} "
             "for S3's requests. A file that Athena cannot read makes it scan again."
         )

@@ -26,7 +26,7 @@ def lacks_parameters(start: str) -> bool:
 
 
 def read_table(blocks: Iterator[str], start: str, tally: Tally) -> None:
-    """Raises Refused."""
+    """Raises FileRefused."""
     header = _HEADER.search(start)
     lead = re.sub(r'"[^"]*"', "", header[0] if header else start.partition("{")[0])
     csv.field_size_limit(limits.RECORD_SIZE)

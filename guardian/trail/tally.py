@@ -26,7 +26,7 @@ class Incomplete(BadRecord):
 class Tally:
     def __init__(self, source: str, scope: Scope) -> None:
         self.source = source
-        self.wanted, self.accounts, self._sink = scope.wanted, scope.accounts, scope.sink
+        self.accounts, self._sink = scope.accounts, scope.sink
         self.places: set[tuple[str, str]] = set()
         self._spellings = _by_lower_case(scope.wanted)
         self.since = -math.inf if scope.since is None else scope.since

@@ -17,7 +17,8 @@ SCRIPT = """
 import json, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (500 << 20, 500 << 20))
 from guardian.trail.files import read_paths
-trail = read_paths(sys.argv[1:], frozenset({("iam", "DeleteRole")}))
+from guardian.trail.trail import Scope
+trail = read_paths(sys.argv[1:], Scope(frozenset({("iam", "DeleteRole")})))
 print(json.dumps([[call.id for call in trail.calls], " ".join(trail.problems)]))
 """
 

@@ -17,6 +17,7 @@ from guardian.model.times import DAY, iso
 from guardian.trail import limits
 from guardian.trail.files import read_paths
 from guardian.trail.records import parse_event
+from guardian.trail.trail import Scope
 from tests.trail.samples import START, WANTED, enveloped, ids, lines, log, record
 
 KEY = {"ARN": "arn:aws:kms:us-east-1:111122223333:key/1", "type": "AWS::KMS::Key"}
@@ -38,7 +39,7 @@ def read(tmp_path, monkeypatch):
     def run(data):
         text = data if isinstance(data, str | bytes) else json.dumps(data, indent=2)
         Path("in").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_paths(["in"], WANTED)
+        return read_paths(["in"], Scope(WANTED))
 
     return run
 

@@ -12,6 +12,7 @@ import pytest
 from guardian.trail import files, workers
 from guardian.trail.files import read_paths
 from guardian.trail.records import parse_event
+from guardian.trail.trail import Scope
 from tests.trail.samples import START, WANTED, enveloped, ids, lines, log, looked_up, record
 
 RECORDS = [
@@ -60,7 +61,7 @@ def read(tmp_path, monkeypatch):
 
     def run(data, **options):
         Path("in").write_bytes(data)
-        return read_paths(["in"], WANTED, **options)
+        return read_paths(["in"], Scope(WANTED, **options))
 
     return run
 
@@ -92,7 +93,7 @@ def test_since_leaves_older_records_out(read, form):
 
 def test_gzip_is_read_from_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(lines(RECORDS) + b"{"))))
-    trail = read_paths(["-"], WANTED)
+    trail = read_paths(["-"], Scope(WANTED))
     assert ids(trail) == [1, 2]
     assert trail.problems[0].startswith("standard input is damaged after record 5")
 
@@ -109,7 +110,7 @@ def test_a_folder_is_walked_and_what_is_no_log_is_passed_over(tmp_path):
     (tmp_path / "a/.DS_Store").write_bytes(b"\0\0\0\1Bud1")
     (tmp_path / "digest.json.gz").write_bytes(gzip.compress(b'{"digestStartTime": "x", "logFiles": []}'))
     told = []
-    trail = read_paths([str(tmp_path)], WANTED, progress=lambda *pair: told.append(pair))
+    trail = read_paths([str(tmp_path)], Scope(WANTED), progress=lambda *pair: told.append(pair))
     assert (ids(trail), trail.records, trail.files, trail.problems) == ([1, 2], 5, 1, ())
     assert 0 < told[0][0] < told[-1][0] == told[-1][1]
 
@@ -117,7 +118,7 @@ def test_a_folder_is_walked_and_what_is_no_log_is_passed_over(tmp_path):
 def test_a_missing_path_and_an_empty_folder_are_named_and_the_rest_is_read(read):
     read(log(RECORDS))
     Path("empty").mkdir()
-    trail = read_paths(["gone", "empty", "in"], WANTED)
+    trail = read_paths(["gone", "empty", "in"], Scope(WANTED))
     assert (ids(trail), trail.problems) == ([1, 2], ("gone does not exist.", "empty holds no log files."))
 
 
@@ -204,7 +205,7 @@ def test_another_kind_of_file_is_explained_briefly(read, data, words):
 def test_a_stray_bracket_and_an_empty_download_are_named(read):
     assert "is damaged after record 200" in read(log(MANY) + b"}").problems[0]
     Path("a.json.gz").touch()
-    assert "is empty" in read_paths(["a.json.gz"], WANTED).problems[0]
+    assert "is empty" in read_paths(["a.json.gz"], Scope(WANTED)).problems[0]
 
 
 def test_a_flood_of_problems_is_counted(read):
@@ -223,12 +224,12 @@ def test_line_numbers_go_on_from_block_to_block(read, monkeypatch):
 def test_processes_give_the_same_trail(tmp_path, monkeypatch, start_method):
     for number in range(8):
         (tmp_path / str(number)).write_bytes(log(MANY[number::8]) + b"x" * (number % 2))
-    alone = read_paths([str(tmp_path)], WANTED)
+    alone = read_paths([str(tmp_path)], Scope(WANTED))
     monkeypatch.setattr(files, "_WORTH_PROCESSES", 0)
     monkeypatch.setattr(files, "_BATCH_SIZE", 1)
     monkeypatch.setattr(workers, "_cores", lambda: 2)
     monkeypatch.setattr(workers, "_start_method", lambda: start_method)
-    assert read_paths([str(tmp_path)], WANTED) == alone
+    assert read_paths([str(tmp_path)], Scope(WANTED)) == alone
     assert (len(alone.calls), len(alone.problems)) == (200, 4)
 
 
@@ -239,7 +240,7 @@ def test_the_work_of_a_worker_that_dies_is_done_here(monkeypatch):
 
 def test_every_sample_case_is_read_without_a_problem():
     paths = list((Path(__file__).parents[1] / "cases").rglob("events.jsonl"))
-    trail = read_paths([str(path) for path in paths], WANTED)
+    trail = read_paths([str(path) for path in paths], Scope(WANTED))
     assert (trail.records, trail.problems) == (sum(len(p.read_bytes().splitlines()) for p in paths), ())
 
 
@@ -251,5 +252,5 @@ def test_a_large_download_gives_each_record_once_and_none_that_lies_inside_anoth
     monkeypatch.setattr("guardian.trail.documents.BLOCK", 5000)
     forged = record(200, "GetRole", additionalEventData=[record(900 + number) for number in range(50)])
     (tmp_path / "log").write_bytes(log([*MANY[:100], forged, *MANY[100:]], indent=indent)[:-1])
-    trail = read_paths([str(tmp_path / "log")], WANTED)
+    trail = read_paths([str(tmp_path / "log")], Scope(WANTED))
     assert (sorted(ids(trail)), trail.records, len(trail.problems)) == (list(range(200)), 201, 1)

@@ -9,6 +9,7 @@ from guardian.model.errors import AwsError, GuardianError
 from guardian.model.times import DAY, epoch
 from guardian.trail.bucket import read_s3
 from guardian.trail.history import read_history
+from guardian.trail.trail import Scope
 from tests.trail.samples import START, WANTED, ids, log, looked_up, record
 
 LOGS = "logs/AWSLogs/o-abc123/111122223333"
@@ -63,7 +64,7 @@ def test_s3_is_walked_without_touching_digests_other_services_or_older_days():
     s3 = S3(unwanted | filed("2026/03/02", 0, 1, 2) | filed("2026/04/01", 3) | filed("2027/01/01", 4))
     told = []
     trail = read_s3(
-        s3, "eu-west-1", "s3://b/logs", WANTED, since=START + 1, progress=lambda *p: told.append(p)
+        s3, "eu-west-1", "s3://b/logs", Scope(WANTED, since=START + 1), progress=lambda *p: told.append(p)
     )
     assert (ids(trail), trail.files, trail.problems, trail.unread) == ([1, 2, 3, 4], 5, (), ())
     assert told[-1] == (5, 5)
@@ -83,13 +84,13 @@ def test_s3_is_walked_without_touching_digests_other_services_or_older_days():
 )
 def test_a_url_names_a_bucket_a_prefix_or_a_file(url, expected):
     s3 = S3(filed("2026/03/02", *range(10, 40)) | {f"{LOGS}/CloudTrail/": b""})
-    trail = read_s3(s3, "eu-west-1", url, WANTED)
+    trail = read_s3(s3, "eu-west-1", url, Scope(WANTED))
     assert (ids(trail), trail.files) == (expected, len(expected))
 
 
 def test_what_s3_withholds_is_unread_and_a_damaged_file_is_a_problem():
     objects = {"a": log([record(1)]), "b": b"", "c": None, "d": b'{"Records":[', "e/f": b""}
-    trail = read_s3(S3(objects, denied={"b", "e/"}), "eu-west-1", "s3://x", WANTED)
+    trail = read_s3(S3(objects, denied={"b", "e/"}), "eu-west-1", "s3://x", Scope(WANTED))
     assert ids(trail) == [1]
     assert [gap.split()[0] for gap in trail.unread] == ["s3://x/e/", "s3://x/b", "s3://x/c"]
     assert [problem.split()[0] for problem in trail.problems] == ["s3://x/d"]
@@ -97,10 +98,10 @@ def test_what_s3_withholds_is_unread_and_a_damaged_file_is_a_problem():
 
 def test_a_wrong_prefix_is_a_problem_but_a_quiet_period_is_not():
     s3 = S3(filed("2026/03/02", 1))
-    assert read_s3(s3, "", "s3://b/typo", WANTED).problems == ("s3://b/typo holds no log files.",)
-    assert read_s3(s3, "", "s3://b", WANTED, since=START + DAY).problems == ()
+    assert read_s3(s3, "", "s3://b/typo", Scope(WANTED)).problems == ("s3://b/typo holds no log files.",)
+    assert read_s3(s3, "", "s3://b", Scope(WANTED, since=START + DAY)).problems == ()
     with pytest.raises(GuardianError, match="names no bucket"):
-        read_s3(s3, "", "s3://", WANTED)
+        read_s3(s3, "", "s3://", Scope(WANTED))
 
 
 class History:
@@ -134,7 +135,7 @@ def test_history_adds_only_iam_from_the_global_region_and_asks_once_when_it_is_q
     aws = History(
         {region: [function_deleted(-1), function_deleted(1)], home: [record(2), function_deleted(3)]}
     )
-    assert ids(read_history(aws, [region], WANTED, since=START)) == [1, 2]
+    assert ids(read_history(aws, [region], Scope(WANTED, since=START))) == [1, 2]
     assert aws.requests == [region, home]
 
 
@@ -147,7 +148,9 @@ def test_history_asks_by_name_when_other_writes_flood_it():
         record(2999),
     )
     aws, told = History({"us-east-1": events}), []
-    trail = read_history(aws, ["us-east-1"], WANTED, since=START, progress=lambda *pair: told.append(pair))
+    trail = read_history(
+        aws, ["us-east-1"], Scope(WANTED, since=START), progress=lambda *pair: told.append(pair)
+    )
     assert (sorted(ids(trail)), trail.records, len(aws.requests)) == ([5, 9, 2750, 2999], 252, 7)
     assert told == sorted(told)
     assert told[-1][0] == told[-1][1]
@@ -158,20 +161,20 @@ def test_history_stays_with_writes_when_lambdas_reads_outnumber_them():
     events = [function_deleted(number) for number in range(0, 5000, 10)]
     reads = [read | {"eventID": f"read-{number}"} for number, read in enumerate(reads)]
     aws = History({"us-east-1": sorted(events + reads, key=lambda event: event["eventTime"])})
-    assert len(read_history(aws, ["us-east-1"], WANTED, since=START).calls) == 500
+    assert len(read_history(aws, ["us-east-1"], Scope(WANTED, since=START)).calls) == 500
     assert len(aws.requests) == 11
 
 
 def test_history_finds_an_image_expiry_though_it_is_marked_read_only():
     aws = History({"eu-west-1": [record(1, "PolicyExecutionEvent", "ecr", readOnly="true")]})
     assert ids(
-        read_history(aws, ["eu-west-1"], frozenset({("ecr", "PolicyExecutionEvent")}), since=START)
+        read_history(aws, ["eu-west-1"], Scope(frozenset({("ecr", "PolicyExecutionEvent")}), since=START))
     ) == [1]
 
 
 def test_a_region_that_fails_is_unread_and_the_rest_is_returned():
     by_region = {"eu-west-1": [function_deleted(n) for n in range(60)], "us-east-1": [record(99)]}
-    trail = read_history(History(by_region, {"eu-west-1": 1}), ["eu-west-1"], WANTED, since=START)
+    trail = read_history(History(by_region, {"eu-west-1": 1}), ["eu-west-1"], Scope(WANTED, since=START))
     assert (len(trail.calls), len(trail.unread)) == (51, 1)
     assert "eu-west-1 was not read in full" in trail.unread[0]
 
@@ -182,5 +185,5 @@ def test_s3_is_read_through_the_real_client():
         aws.call("s3", "us-east-1", "CreateBucket", Bucket="trail")
         for key, body in (filed("2026/03/01", 9) | filed("2026/03/02", 1, 2)).items():
             aws.call("s3", "us-east-1", "PutObject", Bucket="trail", Key=key, Body=body)
-        assert ids(read_s3(aws, "eu-west-1", "s3://trail", WANTED, since=START)) == [1, 2]
-        assert "NoSuchBucket" in read_s3(aws, "eu-west-1", "s3://typo", WANTED).unread[0]
+        assert ids(read_s3(aws, "eu-west-1", "s3://trail", Scope(WANTED, since=START))) == [1, 2]
+        assert "NoSuchBucket" in read_s3(aws, "eu-west-1", "s3://typo", Scope(WANTED)).unread[0]

@@ -15,6 +15,7 @@ from guardian.model.errors import GuardianError
 from guardian.model.findings import Finding
 from guardian.settings import Settings
 from guardian.trail.files import read_paths
+from guardian.trail.trail import Scope
 
 _WIDEST = 100
 _MARGIN = " " * 3
@@ -50,7 +51,7 @@ def _foresee(plan: Path, telling: str) -> None:
 def _judge(story: Demo) -> list[Finding]:
     defaults = Settings()
     enabled = services.enabled(defaults.services)
-    trail = read_paths([str(story.path)], enabled.wanted)
+    trail = read_paths([str(story.path)], Scope(enabled.wanted))
     outcome = replay(enabled, trail.calls, last=trail.last or 0, settling=defaults.settling_seconds)
     if problems := [*trail.problems, *outcome.problems]:
         raise GuardianError(f"The demo is damaged, so install Guardian again. {problems[0]}")
