@@ -1,4 +1,12 @@
-"""Wrappers for any store: one counts its work, the other dies at a chosen write."""
+"""Wrappers for any store, which count its work or die at a chosen write, and rows to start a test from."""
+
+from guardian.store import holds
+from guardian.store.codec import encode
+from guardian.store.table import Row, new_token
+
+
+def held_row(arn):
+    return Row(holds.key_of(arn), encode(holds.Hold(arn=arn, state="held")), new_token())
 
 
 class CountingStore:

@@ -14,8 +14,7 @@ from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.services.ecr.shapes import image_arn
 from guardian.services.registry import Services
 from guardian.store import findings, resources, sweeps
-from guardian.store.codec import decode
-from guardian.store.resources import LastEvaluation, StoredFacts
+from guardian.store.resources import StoredFacts
 from guardian.store.sqlite import SqliteStore
 from guardian.store.table import Store
 
@@ -114,11 +113,9 @@ def _listed(store: Store, graph: Graph, services: Services, name: str) -> Iterat
     guessed = map(catalog.key, guesses(services, swept.account, swept.regions, name))
     yield from (key for key in guessed if graph.facts(key))
     yield from (record.key for record in findings.everything(store))
-    for kind in (kind for kind in catalog.kinds if kind.discover):
-        for region in ("", *swept.regions):
-            for row in store.query(resources.listing(kind.name, region), index="list"):
-                evaluation = decode(row.body, LastEvaluation)
-                yield from (catalog.key(evaluation.arn), *evaluation.reach)
+    kinds = (kind.name for kind in catalog.kinds if kind.discover)
+    for workload in resources.evaluations(store, kinds, ("", *swept.regions)):
+        yield from (catalog.key(workload.arn), *workload.reach)
 
 
 def in_account(aws: Aws, services: Services, regions: Sequence[str], name: str) -> list[str]:

@@ -10,7 +10,7 @@ from guardian.engine.engine import Engine
 from guardian.handlers.runtime import Runtime, deployed, loggable, logger
 from guardian.holds import releasing
 from guardian.holds.controller import ReconcileResult, keep
-from guardian.holds.tagging import AwsTagger
+from guardian.holds.tagging import Tagger
 from guardian.model.errors import GuardianError
 from guardian.model.times import MINUTE
 
@@ -25,7 +25,7 @@ _PASSES = 3
 def reconcile(runtime: Runtime, engine: Engine) -> ReconcileResult:
     regions = runtime.settings.watched_regions(runtime.place.region)
     # Its tags are written unpaced, as a wait for quota must not eat up a lease. Its reads set the pace.
-    tagger = AwsTagger(runtime.aws)
+    tagger = Tagger(runtime.aws)
     outcome = keep(engine, runtime.settings, tagger, until=runtime.clock() + KEEPING, regions=regions)
     for key, fault in (outcome.faults | outcome.stuck).items():
         logger.error("A hold stays as it was, and is tried again", resource=key, error=loggable(fault))
@@ -45,7 +45,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> None:
 
 
 def _is_done(runtime: Runtime, event: dict[str, Any], context: LambdaContext) -> bool:
-    engine, tagger, mode = runtime.engine(), AwsTagger(runtime.aws), event["ResourceProperties"]["Mode"]
+    engine, tagger, mode = runtime.engine(), Tagger(runtime.aws), event["ResourceProperties"]["Mode"]
     if event["RequestType"] == "Create":
         releasing.resume(engine, tagger, mode)
     if event["RequestType"] != "Delete":

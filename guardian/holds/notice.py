@@ -20,7 +20,7 @@ def rows(engine: Engine, context: RuleContext, removals: int, last: Fact | None)
     """A finding and its alerts. `last` is the latest removal, if its event arrived."""
     where, now = Arn.parse(context.arn), iso(context.now)
     users = list(dict.fromkeys(use.sufferer for use in scope.present_uses(context)))
-    evidence = [Evidence(event_id=f.source.id, time=iso(f.at), name=f.source.name) for f in [last] if f]
+    evidence = [Evidence(event_id=last.source.id, time=iso(last.at), name=last.source.name)] if last else []
     how_often = "once" if removals == 1 else f"{removals} times"
     finding = Finding(
         id=fingerprint(context.key) + fingerprint([context.key, context.now])[:4],

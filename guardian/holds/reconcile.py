@@ -84,10 +84,8 @@ def _check(writer: Writer, holds: Holds, context: RuleContext, seen: Observation
 
 def _removal(context: RuleContext, hold: Hold) -> Fact | None:
     """The event of someone else's taking the tag off, since we last put it on."""
-    slot = context.timeline.slots.get(HOLD)
-    calls = (
-        [f for f in slot.facts if isinstance(f.says, Cleared) and f.source.origin == "call"] if slot else []
-    )
+    facts = slot.facts if (slot := context.timeline.slots.get(HOLD)) else ()
+    calls = [fact for fact in facts if isinstance(fact.says, Cleared) and fact.source.origin == "call"]
     since = max(hold.written, hold.lifted + CLOCK_SLACK)
     return calls[-1] if calls and calls[-1].at > since else None
 

@@ -12,13 +12,12 @@ from dataclasses import dataclass, field
 from guardian import services
 from guardian.engine.engine import Engine
 from guardian.holds import scope
-from guardian.holds.tagging import AwsTagger, Tagger
+from guardian.holds.tagging import Tagger
 from guardian.holds.writer import LEASE, Writer
 from guardian.model.calls import Actor
 from guardian.model.errors import AwsError, Unreadable
 from guardian.model.facts import Source, Tagged
-from guardian.model.kinds import Hints
-from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.reading import Aws
 from guardian.model.times import MINUTE, NEVER, iso
 from guardian.services.holding import TAG_KEY, TAG_VALUE
 from guardian.store import history, timers
@@ -56,11 +55,8 @@ def release(
         before, until = writer.hold, now + seconds
         spelled = before.arn if before.state != "off" else arn
         source = Source(f"release-{new_token()}", f"Hold released until {iso(until)}: {reason}", actor=by)
-        expires = engine.expiry(now)
-        rows = [
-            history.row_of(key, history.Entry(spelled, now, source), expires),
-            timers.HOLDS.row(key, until),
-        ]
+        entry = history.row_of(key, history.Entry(spelled, now, source), engine.expiry(now))
+        rows = [entry, timers.HOLDS.row(key, until)]
         try:
             writer.lift(rows, arn=spelled, release=Release(by.session or by.principal, reason, until))
         except LeaseLost:
@@ -87,10 +83,8 @@ def wait_until_off(engine: Engine, arn: str, *, seconds: float = 30, sleep: Slee
 def is_tagged(engine: Engine, arn: str) -> bool:
     """By a live read, which is not stored. Raises `Unreadable`."""
     kind = engine.catalog.kind(arn)
-    if engine.aws is None or kind.read is None or not scope.can_be_held(kind):
+    if engine.aws is None or not scope.can_be_held(kind) or (reading := kind.look(engine.aws, arn)) is None:
         return False
-    with surprises_as_unknown(f"read {kind.name}"):
-        reading = kind.read(engine.aws, arn, Hints())
     tags = [says.tags for says in reading.statements if isinstance(says, Tagged)]
     if reading.unread and not tags:
         raise reading.unread[0]
@@ -100,11 +94,11 @@ def is_tagged(engine: Engine, arn: str) -> bool:
 def release_unused(table: Store, aws: Aws, arn: str, by: Actor, *, sleep: Sleep = time.sleep) -> bool:
     """For the gate, which has proved `arn` unused. True if it was held, and a read now shows the tag off."""
     engine = Engine(store=table, services=services.enabled(), clock=time.time, aws=aws)
-    hold, _ = stored.load(table, engine.catalog.key(arn))
+    hold = stored.load(table, engine.catalog.key(arn))
     if hold is None or hold.state in ("off", "given-up") or hold.is_dry_run:
         return False
     reason = "the gate found that nothing uses it"
-    release(engine, AwsTagger(aws), arn, by=by, reason=reason, seconds=_FOR_THE_GATE, sleep=sleep)
+    release(engine, Tagger(aws), arn, by=by, reason=reason, seconds=_FOR_THE_GATE, sleep=sleep)
     return wait_until_off(engine, hold.arn, sleep=sleep)
 
 

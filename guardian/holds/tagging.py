@@ -1,7 +1,6 @@
 """Puts the one tag on and takes it off."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from guardian.model.arns import Arn
 from guardian.model.kinds import last_segment
@@ -12,24 +11,18 @@ from guardian.services.reads import unless_missing
 _TAG = [{"Key": TAG_KEY, "Value": TAG_VALUE}]
 
 
-class Tagger(Protocol):
+@dataclass(frozen=True)
+class Tagger:
     """Both calls can be repeated. One that raises `Unreadable` may have taken effect all the same."""
 
-    def tag(self, arn: str) -> bool:
-        """False if the resource does not exist."""
-
-    def untag(self, arn: str) -> None:
-        """A resource that does not exist has no tag, so that is no failure."""
-
-
-@dataclass(frozen=True)
-class AwsTagger:
     aws: Aws
 
     def tag(self, arn: str) -> bool:
+        """False if the resource does not exist."""
         return self._write(arn, "TagRole", "AddTags", Tags=_TAG)
 
     def untag(self, arn: str) -> None:
+        """A resource that does not exist has no tag, so that is no failure."""
         self._write(arn, "UntagRole", "DeleteTags", TagKeys=[TAG_KEY])
 
     @surprises_as_unknown("tag a hold")
@@ -47,8 +40,7 @@ class AwsTagger:
             "ValidationException",
             "Could not find",
         )
-        if described is not None:
-            self.aws.call(
-                "sagemaker", where.region, on_sagemaker, ResourceArn=described[f"{noun}Arn"], **change
-            )
-        return described is not None
+        if described is None:
+            return False
+        self.aws.call("sagemaker", where.region, on_sagemaker, ResourceArn=described[f"{noun}Arn"], **change)
+        return True

@@ -12,7 +12,7 @@ from guardian.settings import Settings
 from guardian.settings.holds import Holds
 from guardian.store import holds as stored
 from guardian.store import resources, timers
-from guardian.store.codec import decode, encode
+from guardian.store.codec import encode
 from guardian.store.table import Row
 
 _OLD_SETTINGS_LINGER = 20 * MINUTE
@@ -21,17 +21,12 @@ _OLD_SETTINGS_LINGER = 20 * MINUTE
 
 def followups(settings: Settings) -> Callable[[RuleContext], Iterable[Row]]:
     """For `Engine.followups`."""
-    holds = settings.holds
-
-    def due_holds(context: RuleContext) -> list[Row]:
-        return [timers.HOLDS.row(context.key)] if holds.is_on and _needs_a_look(holds, context) else []
-
-    return due_holds
+    return lambda context: [timers.HOLDS.row(context.key)] if _needs_a_look(settings.holds, context) else []
 
 
 def _needs_a_look(holds: Holds, context: RuleContext) -> bool:
     timeline = context.timeline
-    if not scope.can_be_held(timeline.kind):
+    if not (holds.is_on and scope.can_be_held(timeline.kind)):
         return False
     until = scope.wanted_until(holds, context)
     if until > context.now:
@@ -56,9 +51,6 @@ def survey(engine: Engine, settings: Settings, regions: Iterable[str]) -> None:
 
 
 def _used(engine: Engine, holds: Holds, regions: Iterable[str]) -> Iterator[str]:
-    catalog = engine.catalog
-    for region in {*regions, ""}:  # Global services list under no region.
-        for kind in (kind for kind in catalog.kinds if kind.discover):
-            for row in engine.store.query(resources.listing(kind.name, region), index="list"):
-                reach = decode(row.body, resources.LastEvaluation).reach
-                yield from (key for key in reach if scope.is_chosen(holds, catalog.kind(key)))
+    kinds = (kind.name for kind in engine.catalog.kinds if kind.discover)
+    for workload in resources.evaluations(engine.store, kinds, {*regions, ""}):
+        yield from (key for key in workload.reach if scope.is_chosen(holds, engine.catalog.kind(key)))

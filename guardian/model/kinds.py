@@ -231,13 +231,17 @@ class Kind:
         """The ARN that a name or an ARN stands for, if it is one of this kind."""
         return given if len(given) <= LONGEST_ARN and self.owns(given) else None
 
-    def find(self, aws: Aws, arn: str) -> str | None:
-        """Its ARN in full if a live read shows that it exists, and else None. Raises `Unreadable`."""
+    def look(self, aws: Aws, arn: str) -> Reading | None:
+        """A live read that is not stored. None if it shows the resource gone. Raises `Unreadable`."""
         if self.read is None:
             raise Unreadable(f"Guardian has no read for a {self.name}.")
         with surprises_as_unknown(f"read {self.name}"):
             reading = self.read(aws, arn, Hints())
-        return None if any(isinstance(says, Gone) for says in reading.statements) else reading.arn or arn
+        return None if any(isinstance(says, Gone) for says in reading.statements) else reading
+
+    def find(self, aws: Aws, arn: str) -> str | None:
+        """Its ARN in full if a live read shows that it exists, and else None. Raises `Unreadable`."""
+        return (reading.arn or arn) if (reading := self.look(aws, arn)) else None
 
     def fields(self, arn: str) -> dict[str, str]:
         """`arn`, `region`, `account`, `name`, and the groups of `pattern`."""

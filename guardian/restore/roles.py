@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from guardian.model.errors import Unreadable
-from guardian.model.facts import GRANT, Exists, Gone, Seen
-from guardian.model.kinds import Hints, last_segment
+from guardian.model.facts import GRANT, Exists, Seen
+from guardian.model.kinds import last_segment
 from guardian.model.policies import trusts_more
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.times import iso
@@ -32,9 +32,7 @@ class Present(NamedTuple):
 
 @surprises_as_unknown("read role")
 def look(aws: Aws, arn: str) -> Present | None:
-    assert ROLE.read
-    reading = ROLE.read(aws, arn, Hints())
-    if any(isinstance(says, Gone) for says in reading.statements):
+    if (reading := ROLE.look(aws, arn)) is None:
         return None
     if GRANT not in reading.complete:
         raise Unreadable(f"The policies of {arn} cannot be read: {'; '.join(map(str, reading.unread))}")

@@ -3,9 +3,8 @@
 from guardian.model.arns import Arn
 from guardian.model.commands import ApiCall
 from guardian.model.errors import Unreadable
-from guardian.model.facts import Gone, Seen
-from guardian.model.kinds import Hints
-from guardian.model.reading import Aws, surprises_as_unknown
+from guardian.model.facts import Seen
+from guardian.model.reading import Aws
 from guardian.restore.plan import CannotRestore, RestorePlan, RestoreStep
 from guardian.rules import SPECS
 from guardian.rules.episode import RuleContext
@@ -35,14 +34,9 @@ def plan(record: Record, context: RuleContext, aws: Aws) -> RestorePlan:
 
 
 def _present(context: RuleContext, aws: Aws) -> set[str | None]:
-    kind = context.timeline.kind
-    assert kind.read
-    with surprises_as_unknown(f"read {kind.name}"):
-        reading = kind.read(aws, context.arn, Hints())
-    if any(isinstance(says, Gone) for says in reading.statements):
+    if (reading := context.timeline.kind.look(aws, context.arn)) is None:
         raise CannotRestore(f"The {context.label()} has been deleted again, so nothing can be put back.")
     if reading.unread:
-        raise Unreadable(
-            f"The {context.label()} cannot be read in full: {'; '.join(map(str, reading.unread))}"
-        )
+        reasons = "; ".join(map(str, reading.unread))
+        raise Unreadable(f"The {context.label()} cannot be read in full: {reasons}")
     return {it for says in reading.statements if isinstance(says, Seen) for it in (says.value, says.document)}

@@ -64,14 +64,9 @@ def key_of(key: str) -> Key:
     return Key(_HOLDS, key)
 
 
-def row_of(key: str, hold: Hold) -> Row:
-    return Row(key_of(key), encode(hold), new_token())
-
-
-def load(store: Store, key: str) -> tuple[Hold | None, str | None]:
-    """The hold, and the token that guards it."""
+def load(store: Store, key: str) -> Hold | None:
     row = store.get(key_of(key))
-    return (decode(row.body, Hold), row.token) if row else (None, None)
+    return decode(row.body, Hold) if row else None
 
 
 def everything(store: Store) -> Iterator[tuple[str, Hold]]:

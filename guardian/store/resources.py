@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, product
 from typing import Literal
 
 from msgspec import Struct
@@ -116,7 +116,14 @@ def listing(kind: str, region: str) -> str:
 
 def workloads(store: Store, kind: str, region: str) -> Iterator[str]:
     """The ARNs of the workloads that are believed to exist. It may lag."""
-    return (decode(row.body, LastEvaluation).arn for row in store.query(listing(kind, region), index="list"))
+    return (each.arn for each in evaluations(store, [kind], [region]))
+
+
+def evaluations(store: Store, kinds: Iterable[str], regions: Iterable[str]) -> Iterator[LastEvaluation]:
+    """The last evaluation of each such workload. Global services list under the empty region."""
+    for kind, region in product(kinds, regions):
+        for row in store.query(listing(kind, region), index="list"):
+            yield decode(row.body, LastEvaluation)
 
 
 def used(store: Store) -> Iterator[str]:

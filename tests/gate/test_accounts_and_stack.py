@@ -9,6 +9,7 @@ from guardian.services import enabled
 from guardian.services.holding import TAG_KEY, TAG_VALUE
 from guardian.store import findings, history, holds
 from testkit.emulator import create_function, create_role
+from testkit.stores import held_row
 from tests.gate.deploys import add_endpoint, arn, refusal_of
 
 OTHER = "444455556666"
@@ -73,7 +74,7 @@ def test_only_a_hold_on_what_is_unused_is_released_and_iam_may_lag(run, shimmed,
     models = [MODEL, arn("sagemaker", "model/v2")]
     for model in models:
         shimmed.client("sagemaker").add_tags(ResourceArn=model, Tags=[{"Key": TAG_KEY, "Value": TAG_VALUE}])
-        table.write([holds.row_of(model, holds.Hold(arn=model, state="held"))])
+        table.write([held_row(model)])
     shimmed.forget()
     shimmed.deny("sagemaker:DeleteModel", times=2)
 
@@ -82,6 +83,6 @@ def test_only_a_hold_on_what_is_unused_is_released_and_iam_may_lag(run, shimmed,
         script.sagemaker.delete_model(ModelName="v2")
 
     assert "Released the hold on model v2" in run(deploy, "--wait", 0).err
-    assert [holds.load(table, model)[0].state for model in models] == ["held", "off"]
+    assert [holds.load(table, model).state for model in models] == ["held", "off"]
     deletes = [call.operation for call in shimmed.calls if call.action.startswith("sagemaker:Delete")]
     assert deletes == ["DeleteTags", "DeleteModel", "DeleteModel", "DeleteModel"]

@@ -13,7 +13,7 @@ from guardian.engine.schedule import judge_due
 from guardian.holds.controller import keep
 from guardian.holds.events import listened
 from guardian.holds.listing import listed
-from guardian.holds.tagging import AwsTagger
+from guardian.holds.tagging import Tagger
 from guardian.holds.triggers import followups
 from guardian.model.times import DAY
 from guardian.settings import parse
@@ -50,7 +50,7 @@ class Rig:
         self.now = float(int(time.time()) + 3)
         self.clock = shim.clock = time.time if is_live else lambda: self.now
         self.aws = BotoAws(account=ACCOUNT, region=REGION, session=emulator.session())
-        self.tagger = AwsTagger(self.aws)
+        self.tagger = Tagger(self.aws)
         self.iam, self.sagemaker = shim.client("iam"), shim.client("sagemaker")
         self._taken = 0
         self.configure(ENFORCE)

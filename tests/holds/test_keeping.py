@@ -67,7 +67,7 @@ def test_a_failed_read_never_lifts_even_after_the_graph_has_forgotten_the_user(h
     held.shim.deny("lambda:Get*")
     held.run(3 * HOUR)
     assert held.tagged == {"v1"}
-    assert "AccessDenied" in stored.load(held.store, role("v1"))[0].trouble
+    assert "AccessDenied" in stored.load(held.store, role("v1")).trouble
     held.shim.allow()
     held.run(HOUR)
     assert held.tagged == set()

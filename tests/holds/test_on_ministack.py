@@ -14,7 +14,7 @@ from guardian.engine.observe import observe
 from guardian.engine.schedule import judge_due
 from guardian.holds.controller import keep
 from guardian.holds.policy import tagging_statements
-from guardian.holds.tagging import AwsTagger
+from guardian.holds.tagging import Tagger
 from guardian.holds.triggers import followups
 from guardian.model.errors import AwsError
 from guardian.settings import parse
@@ -63,7 +63,7 @@ def test_a_role_cannot_be_stripped_or_deleted_until_its_function_has_moved(guard
         def catch_up():
             observe(engine, function("orders"))
             assert not judge_due(engine).faults
-            assert not keep(engine, settings, AwsTagger(aws)).faults
+            assert not keep(engine, settings, Tagger(aws)).faults
 
         policy = iam.create_policy(PolicyName="app", PolicyDocument=document(everything))["Policy"]["Arn"]
         create_function(emulator, "orders", create_role(emulator, "v1"))

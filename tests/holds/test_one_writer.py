@@ -10,9 +10,8 @@ from guardian.holds import releasing
 from guardian.holds.writer import LEASE
 from guardian.model.calls import Actor
 from guardian.model.times import HOUR
-from guardian.store import holds as stored
 from guardian.store.sqlite import SqliteStore
-from testkit.stores import CountingStore, Crash, CrashingStore
+from testkit.stores import CountingStore, Crash, CrashingStore, held_row
 from tests.holds.rig import role
 
 ANA = Actor(principal="ana")
@@ -108,7 +107,7 @@ def test_clear_finds_each_of_thousands_with_the_same_work_for_each():
     tagged = {role(f"r{number}") for number in range(2000)}
     tagger = SimpleNamespace(untag=tagged.remove)
     with SqliteStore() as plain:
-        plain.write(stored.row_of(arn, stored.Hold(arn=arn, state="held")) for arn in tagged)
+        plain.write(held_row(arn) for arn in tagged)
         store = CountingStore(plain)
         engine = Engine(store=store, services=services.enabled(), clock=lambda: 1000.0)
         assert releasing.clear(engine, tagger, "enforce", by="ana").lifted == 2000

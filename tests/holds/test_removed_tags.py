@@ -8,7 +8,7 @@ from tests.holds.rig import ENFORCE, role
 
 
 def put_backs(rig):
-    return stored.load(rig.store, role("v1"))[0].put_backs
+    return stored.load(rig.store, role("v1")).put_backs
 
 
 def test_it_is_put_back_at_once_until_the_cap_and_then_reported_once(held):

@@ -11,7 +11,7 @@ from guardian.holds import releasing
 from guardian.holds.listing import Listed, listed
 from guardian.holds.notice import IGNORE_TAGS
 from guardian.holds.policy import deny_policy
-from guardian.holds.tagging import AwsTagger
+from guardian.holds.tagging import Tagger
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.times import DAY, iso
 from guardian.services import enabled
@@ -79,7 +79,7 @@ def _lines(hold: Listed) -> list[str]:
 def clear() -> None:
     """Lift every hold, and place none until `guardian holds resume`."""
     account, settings, engine = deployed(writable=True)
-    by, tagger = account.aws.caller(), AwsTagger(account.aws)
+    by, tagger = account.aws.caller(), Tagger(account.aws)
     # Whatever the mode is now: a clean-up that failed may have left the holds of an earlier one.
     clearings = [releasing.clear(engine, tagger, mode, by=by) for mode in _MODES]
     print(f"Lifted {_count(sum(each.lifted for each in clearings)).lower()}.")
@@ -95,7 +95,7 @@ def resume() -> None:
     account, settings, engine = deployed(writable=True)
     if not settings.holds.is_on:
         raise GuardianError("Holds are off in the stack. Set `holds.mode` in guardian.toml, and deploy.")
-    given_up = releasing.resume(engine, AwsTagger(account.aws), settings.holds.mode)
+    given_up = releasing.resume(engine, Tagger(account.aws), settings.holds.mode)
     print("What is in use will be held again, starting within a minute.")
     if given_up:
         print(f"That includes {_count(given_up)} that Guardian had given up on.")

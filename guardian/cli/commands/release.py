@@ -9,7 +9,7 @@ from guardian.audit import names
 from guardian.cli.commands.holds import deployed
 from guardian.cli.options import ReasonOption, checked_reason
 from guardian.holds import releasing, scope
-from guardian.holds.tagging import AwsTagger
+from guardian.holds.tagging import Tagger
 from guardian.model.arns import Arn
 from guardian.model.errors import GuardianError, Unreadable
 from guardian.model.times import DAY, iso, parse_duration
@@ -42,11 +42,11 @@ def release(
         )
     if (owner := Arn.parse(arn).account) != account.aws.account:
         raise GuardianError(f"{arn} is in account {owner}, and you are signed in to {account.aws.account}.")
-    if stored.load(engine.store, engine.catalog.key(arn))[0] is None and not releasing.is_tagged(engine, arn):
+    if stored.load(engine.store, engine.catalog.key(arn)) is None and not releasing.is_tagged(engine, arn):
         raise GuardianError(f"There is no hold on {arn}. `guardian holds list` shows them.")
     by = actor_of({"userIdentity": {"arn": account.aws.caller()}})
     assert by is not None
-    hold = releasing.release(engine, AwsTagger(account.aws), arn, by=by, reason=reason, seconds=seconds)
+    hold = releasing.release(engine, Tagger(account.aws), arn, by=by, reason=reason, seconds=seconds)
     assert hold.release is not None
     print(f"Released {hold.arn} until {iso(hold.release.until)}.")
     if hold.is_dry_run:

@@ -104,7 +104,7 @@ class InstalledStacks:
     def _release(self, stack: _Stack, step: PendingCall, arn: str) -> bool:
         """True also for a hold that the stack has just lifted by itself, which IAM may still enforce."""
         table = self._engine(stack).store
-        hold, _ = holds.load(table, step.state.catalog.key(arn))
+        hold = holds.load(table, step.state.catalog.key(arn))
         if hold is None or hold.is_dry_run:
             return False
         if (actor := self._accounts.actor(step.call)) and release_unused(table, stack.aws, arn, actor):
