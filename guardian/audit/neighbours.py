@@ -5,7 +5,6 @@ from itertools import islice
 
 from guardian.graph.reach import Graph
 from guardian.store import backlinks, findings, history
-from guardian.store.codec import decode
 from guardian.store.table import Store
 
 _MOST_ROWS = 100
@@ -35,9 +34,7 @@ def users_of(store: Store, graph: Graph, key: str) -> set[str]:
     found.update(graph.users(key), graph.watchers(key))
     found.update(graph.catalog.key(arn) for use in graph.uses(key) for arn in use.path)
     # A use that only a read showed has no backlink.
-    index, partition = findings.place(key)
-    for row in islice(store.query(partition, index=index, page=_MOST_ROWS), _MOST_ROWS):
-        record = decode(row.body, findings.Record)
+    for record in islice(findings.listed(store, key, page=_MOST_ROWS), _MOST_ROWS):
         arns = (*record.finding.affected, *(arn for path in record.finding.paths for arn in path))
         found.update((record.subject, *map(graph.catalog.key, arns)))
     return found - {key}

@@ -28,17 +28,10 @@ class BotoAws:
     A command's `--region` outranks `region`, which comes from the settings.
     """
 
-    def __init__(
-        self,
-        *,
-        account: str | None = None,
-        region: str | None = None,
-        pacer: Pacer | None = None,
-        session: Any = None,
-    ) -> None:
+    def __init__(self, *, account: str | None = None, region: str | None = None, session: Any = None) -> None:
         self._account = account
         self._clients = _Clients(lambda: session or new_session(), region)
-        self._pacer = pacer
+        self._pacer: Pacer | None = None
         self._role: Any = None
         """The credentials of the role that it acts as, if any."""
         self._role_clients = _Clients(session_for_roles, region)

@@ -1,6 +1,6 @@
 """Stored findings. Each has a partition, shared with the log of its alerts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -91,10 +91,15 @@ def load_all(store: Store, finding_ids: Iterable[str]) -> list[Record]:
     return [record for each in finding_ids if (record := load(store, each))]
 
 
+def listed(store: Store, key: str = "", *, prefix: str = "", page: int | None = None) -> Iterator[Record]:
+    """The findings on one resource, or on all, shelf by shelf. It may lag."""
+    index, name = place(key)
+    return (decode(row.body, Record) for row in store.query(name, index=index, prefix=prefix, page=page))
+
+
 def everything(store: Store) -> list[Record]:
     """All findings, oldest first. For a replay or a scan; an audit query pages instead."""
-    index, name = place()
-    return oldest_first(decode(row.body, Record) for row in store.query(name, index=index))
+    return oldest_first(listed(store))
 
 
 def oldest_first(records: Iterable[Record]) -> list[Record]:

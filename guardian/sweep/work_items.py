@@ -19,7 +19,6 @@ from guardian.model.traits import Cached, Copied, Probed
 from guardian.rules.episode import RuleContext
 from guardian.rules.left_behind.followers import leader_of
 from guardian.store import findings, resources, sweeps
-from guardian.store.codec import decode
 from guardian.sweep.agenda import Agenda, Listing, Review, Visit, WorkItem
 from guardian.sweep.failures import Failure
 
@@ -117,10 +116,8 @@ def _take_in(
 
 
 def _open_subjects(engine: Engine, regions: Sequence[str]) -> Iterator[str]:
-    index, partition = findings.place()
     for shelf in (findings.shelf(rule, severity, Status.OPEN) for rule in Rule for severity in Severity):
-        for row in engine.store.query(partition, index=index, prefix=shelf):
-            subject = decode(row.body, findings.Record).subject
+        for subject in (record.subject for record in findings.listed(engine.store, prefix=shelf)):
             if is_arn(subject) and Arn.parse(subject).region in ("", *regions):
                 yield resources.last_evaluation(engine.store, subject).arn or subject
 
