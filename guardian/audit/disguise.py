@@ -88,7 +88,9 @@ class Disguise:
         """A policy, or the call that puts a setting back."""
         with suppress(ValueError):
             call = ApiCall.from_document(text)
-            return ApiCall(call.service, call.operation, self._json("", call.params)).as_document()
+            # A parameter's name is AWS's, and rules look for it, as for AddPermission's `SourceArn`.
+            params = {name: self._json(name, each) for name, each in call.params.items()}
+            return ApiCall(call.service, call.operation, params).as_document()
         with suppress(ValueError):
             return json.dumps(self._json("", json.loads(text)))
         return self.text(text)
