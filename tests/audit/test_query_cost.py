@@ -37,8 +37,10 @@ def rows(count):
     for n in range(count):
         # Half crowd one shelf, as in a real account. The rest are spread over all of them.
         rule, severity, status = SHELVES[n // 2 % len(SHELVES) if n % 2 else 0]
-        fields = {"rule": rule, "severity": severity, "status": status, "actor": actors[n % 5]}
-        yield row_of(record(f"{n:012x}", START + 60 * n, resource=f"{ROLE}r{n % 11}", **fields))
+        # By rounds, so that each shelf has every actor and resource, however many shelves there are.
+        turn = n // 2 // len(SHELVES) if n % 2 else n
+        fields = {"rule": rule, "severity": severity, "status": status, "actor": actors[turn % 5]}
+        yield row_of(record(f"{n:012x}", START + 60 * n, resource=f"{ROLE}r{turn % 11}", **fields))
 
 
 @pytest.fixture(scope="module")
