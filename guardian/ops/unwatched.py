@@ -13,8 +13,8 @@ from guardian.ops.checks import Diagnosis
 from guardian.settings import Settings
 
 _THREADS = 8
-_BYSTANDERS = {"cloudformation", "cloudwatch", "events", "sns"}
-"""Inspector's rules, CDK's bootstrap stack and Guardian's own forwarding are in unused regions too."""
+_BYSTANDERS = {"cloudformation", "cloudwatch", "events", "s3", "sns"}
+"""Inspector's rules, CDK's bootstrap stack and bucket, and Guardian's forwarding are in unused regions."""
 _NOT_THE_USERS = re.compile(rf":function:aws-controltower-|:{DEAD_LETTER_QUEUE}$")
 
 

@@ -45,7 +45,7 @@ def test_a_scans_record_answers(guardian, shimmed, moto, db):
     spare = guardian("uses", SAGEMAKER + "endpoint-config/new", "--db", db).out
     assert spare.startswith("Unused: no workload in eu-west-1 depends on endpoint config new")
     for arn, gap in [
-        ("arn:aws:s3:::bucket", "does not follow"),
+        ("arn:aws:glacier:eu-west-1:111122223333:vaults/old", "does not follow"),
         ("arn:aws:iam::999999999999:role/serving", "belongs to account 999999999999"),
         (path[2].replace(REGION, "us-west-2"), "us-west-2 was not swept"),
     ]:
