@@ -147,18 +147,20 @@ def stale_release(lab):
 
 
 def function_renamed(lab):
+    """The create fails on the taken name, and the delete goes on. Provider 5 retries the create instead."""
+
     def functions():
         return [each["FunctionName"] for each in lab.account.client("lambda").list_functions()["Functions"]]
 
-    check, run = _checked(lab.deployed("renamed", "5.63.0"), "`name-conflict`, always", is_renamed=True)
+    check, run = _checked(lab.deployed("renamed", "2.70.0"), "`name-conflict`, always", is_renamed=True)
     run.expect(functions() == [], "the function is gone")
     watch = lab.watch_reports() or "Nothing: no workload used it"
 
-    run = lab.deployed("renamed", "5.63.0").apply(is_renamed=True, gate=DEFAULTS)
+    run = lab.deployed("renamed", "2.70.0").apply(is_renamed=True, gate=DEFAULTS)
     run.expect(run.status != 0 and "moved {" in run.output, "the gate stops the run, with a remedy")
     run.expect("Destroying..." not in run.output and functions() == ["orders"], "nothing starts")
     return (
-        "A function's block is renamed (5.63)",
+        "A function's block is renamed (2.70)",
         check,
         "The function is gone",
         watch,

@@ -9,7 +9,7 @@ resource "aws_lambda_function" "old" {
   count         = var.is_renamed ? 0 : 1
   function_name = "orders"
   role          = aws_iam_role.orders.arn
-  runtime       = "python3.12"
+  runtime       = "python3.8"
   handler       = "index.handler"
   filename      = "v1.zip"
 }
@@ -18,7 +18,7 @@ resource "aws_lambda_function" "new" {
   count         = var.is_renamed ? 1 : 0
   function_name = "orders"
   role          = aws_iam_role.orders.arn
-  runtime       = "python3.12"
+  runtime       = "python3.8"
   handler       = "index.handler"
   filename      = "v1.zip"
 }
