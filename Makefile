@@ -19,7 +19,7 @@ TRINO := .tools/trino/.installed-$(TRINO_VERSION)
 # Packages are installed without bytecode, which is then made only for what is used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test test-slow demo deploy lint e2e simulate bench lab athena pins specification
+.PHONY: install test test-slow demo deploy destroy lint e2e simulate bench lab athena pins specification
 
 test: $(VENV)
 	$(BIN)/pytest -q -m 'not e2e and not slow' -n auto --dist loadfile
@@ -32,9 +32,9 @@ install: $(VENV) $(CDK) $(MINISTACK)
 demo: $(or $(wildcard $(VENV)),$(DEMO))
 	@$(BIN)/python -m guardian demo
 
-# It asks before it changes anything. `make deploy YES=1` does not.
-deploy: $(CDK) $(DEPLOYER)
-	@$(BIN)/python -m infra.deploy $(if $(filter 1 yes true,$(YES)),--yes) \
+# Each asks before it changes anything. With `YES=1`, it does not.
+deploy destroy: $(CDK) $(DEPLOYER)
+	@$(BIN)/python -m infra.deploy $(if $(filter destroy,$@),--destroy) $(if $(filter 1 yes true,$(YES)),--yes) \
 		"$(CURDIR)/.tools/cdk/node_modules/.bin/cdk" --no-notices $(CDK_OPTIONS)
 
 lint: $(VENV)
