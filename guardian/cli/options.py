@@ -40,6 +40,9 @@ SourceOption = Annotated[
 FailOnOption = Annotated[
     Severity | None, typer.Option(case_sensitive=False, help="Exit 1 if an open finding is this severe.")
 ]
+ReadRoleOption = Annotated[
+    str | None, typer.Option(metavar="ARN", help="Read as this role: arn:aws:iam::{account}:role/NAME.")
+]
 ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, with your identity.")]
 
 

@@ -65,9 +65,8 @@ def with_aws_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _with_groups_spelled_out(command: Callable[..., None]) -> Callable[..., None]:
     own = inspect.signature(command).parameters
-    groups = {
-        name: inspect.signature(it.annotation) for name, it in own.items() if is_dataclass(it.annotation)
-    }
+    grouped = [it for it in own.values() if is_dataclass(it.annotation)]
+    groups = {it.name: inspect.signature(it.annotation) for it in grouped}
 
     @wraps(command)
     def run(**arguments: Any) -> None:

@@ -17,7 +17,7 @@ from guardian.check.change import Change
 from guardian.check.harms import AwsFactory
 from guardian.cli import checks, output, reports, verdicts
 from guardian.cli.memory import rare_collections
-from guardian.cli.options import FailOn
+from guardian.cli.options import FailOn, ReadRoleOption
 from guardian.model.errors import AwsError, GuardianError, Unreadable
 from guardian.services.registry import Services
 from guardian.settings import Settings
@@ -72,10 +72,7 @@ def check(
             metavar="PATTERN", help="Take harm to this ARN, address or module as info. May be repeated."
         ),
     ] = None,
-    read_role: Annotated[
-        str | None,
-        typer.Option(metavar="ARN", help="Read as this role: arn:aws:iam::{account}:role/NAME."),
-    ] = None,
+    read_role: ReadRoleOption = None,
 ) -> None:
     """Find what a change would break, before anything is touched. It only reads."""
     paths, path = paths or [], paths[0] if paths else None

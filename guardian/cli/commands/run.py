@@ -14,7 +14,7 @@ import typer
 from guardian.check import sarif
 from guardian.check.result import Result
 from guardian.cli import checks, output, reports, verdicts
-from guardian.cli.options import FailOn
+from guardian.cli.options import FailOn, ReadRoleOption
 from guardian.gate import report as run_report
 from guardian.gate.options import Options
 from guardian.gate.run import run as run_behind_gate
@@ -54,10 +54,7 @@ def run(
             "--strict", help="Also refuse harm that is not critical, and a release that cannot fit."
         ),
     ] = False,
-    read_role: Annotated[
-        str | None,
-        typer.Option(metavar="ARN", help="Read as this role: arn:aws:iam::{account}:role/NAME."),
-    ] = None,
+    read_role: ReadRoleOption = None,
     plan: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The plan or cdk.out that a wrapper, such as make, applies."),
