@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from guardian.engine.engine import Engine
-from guardian.engine.live import LiveAccount, kinds_reaching
+from guardian.engine.live import LiveAccount
+from guardian.engine.surveys import kinds_reaching
 from guardian.graph.reach import Graph
 from guardian.model.arns import Arn
 from guardian.model.errors import Unreadable

@@ -3,9 +3,9 @@
 import re
 import threading
 import time
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -13,53 +13,36 @@ from guardian.aws import BotoAws
 from guardian.engine.directory import traffic
 from guardian.engine.engine import Engine
 from guardian.engine.environments import Environments
-from guardian.engine.evaluation import Conclusion, conclusions, evaluate
+from guardian.engine.forecast import Forecast, ListedRoles, ProposedFacts, is_known, suppose
 from guardian.engine.ingest import ingest
 from guardian.engine.observe import Observation, can_read, inventory, observe, store_news
 from guardian.engine.regions import Regions, is_closed
 from guardian.engine.schedule import judge_due
+from guardian.engine.surveys import Survey, is_advisory, kinds_reaching, lists_for
 from guardian.engine.suspects import Suspects
 from guardian.engine.verification import Verifier
-from guardian.graph.reach import Graph
 from guardian.model.arns import Arn, partition_of
 from guardian.model.calls import Call
 from guardian.model.errors import AwsError, Unreadable
-from guardian.model.facts import Active, Exists, Fact, Ref, Seen, Source, Statement, VersionRequested
-from guardian.model.findings import Rule
-from guardian.model.kinds import Catalog, Kind
+from guardian.model.facts import Active, Fact, Statement, VersionRequested
+from guardian.model.kinds import Kind
 from guardian.model.mentions import MENTIONS, mentioning
 from guardian.model.reading import surprises_as_unknown
 from guardian.model.times import NEVER, Clock
-from guardian.model.traits import ListedWithRoles, Probed
+from guardian.model.traits import Probed
 from guardian.services import evidence
 from guardian.services.iam import ROLE
 from guardian.services.registry import Services
 from guardian.store.sqlite import SqliteStore
 
 T = TypeVar("T")
-ProposedFacts = Callable[[Graph, float], Sequence[Fact]]
-"""The facts of a plan or a call, given the account and a time. They must be dated after what was read."""
-_Survey = ListedWithRoles | Probed | None
-_ListedRoles = dict[str, tuple[float, list[str]]]
-"""By ARN: when a survey listed it, and with which roles."""
 
 MOST_NAMED = 5
 """How many users of a harm are read again before it is reported. One alone proves use."""
 _THREADS = 8
 _LISTING_THREADS = 48
 """A role's users take a dozen lists in each of seventeen regions or more, and each has its own quota."""
-_LISTING = Source("listing", "LiveRead", "read")
 _HOLDS_NO_REFERENCE = re.compile(r"[\w-]+:\w*Tags?\w*|lambda:GetPolicy|application-autoscaling:\w+")
-
-
-@dataclass(frozen=True, slots=True)
-class Forecast:
-    conclusions: list[Conclusion]
-    """What the change would cause, including what a later part of it would mend."""
-    is_used: bool
-    """A live workload reaches a target, whether or not the change would harm it."""
-    unknown: list[str]
-    """The failed reads that may hide a user or a harm."""
 
 
 class LiveAccount:
@@ -83,7 +66,7 @@ class LiveAccount:
         self.regions = Regions(aws, region, is_everywhere=is_everywhere)
         self._is_thorough = is_thorough
         self._listed: dict[str, Observation] = {}
-        self._listed_roles: _ListedRoles = {}
+        self._listed_roles: ListedRoles = {}
         self._remembered: set[str] = set()
         self.catalog = services.catalog
         self._environments = environments or Environments(aws, services.catalog)
@@ -101,7 +84,6 @@ class LiveAccount:
         )
         # The rules get no reader: a read of theirs that failed would pass for "unused".
         self._offline = replace(self._live, aws=None)
-        self._global = {kind for service in services if service.is_global for kind in service.kinds}
         # Separate pools, so that loading a large region holds up no read that a caller is waiting for.
         self._prompt = ThreadPoolExecutor(_THREADS, "guardian-read")
         self._lists = ThreadPoolExecutor(_LISTING_THREADS, "guardian-list")
@@ -194,7 +176,7 @@ class LiveAccount:
         while True:
             # In each round, since a user that has moved may reach a target by a way not yet read.
             unknown = self.load_users(targets, regions)
-            found, is_used = self.ask(partial(_suppose, change, targets, self._listed_roles.copy()))
+            found, is_used = self.ask(partial(suppose, change, targets, self._listed_roles.copy()))
             users = (arn for each in found for arn in verifier.to_verify(each.episode.uses, MOST_NAMED))
             watched = (key for each in found for key in each.episode.watches)
             if not verifier.read([*(targets if is_used else ()), *users, *watched]):
@@ -218,9 +200,12 @@ class LiveAccount:
             everywhere, unknown = named, [str(error)]
         kinds = kinds_reaching(self.catalog, set(map(self.catalog.kind, targets)))
         keys, leading = set(map(self.catalog.key, targets)), {kind.name for kind in kinds}
+        lists = lists_for(
+            self._live.services, targets, everywhere, self._region, is_thorough=self._is_thorough
+        )
         listings = {
             self._once(self._lists, self._list, *wanted, is_named=wanted[1] in named): wanted
-            for wanted in self._lists_for(targets, everywhere)
+            for wanted in lists
         }
 
         searches = self._search_environments(targets, named, everywhere)
@@ -291,10 +276,8 @@ class LiveAccount:
         found = self._environments.search(kind, region, targets)
         for user, named in found.items():
             with self._asking:
-                slot = self._offline.graph().timeline(self.catalog.key(user)).slots.get(MENTIONS)
-                self._note(
-                    user, mentioning(named.union(slot.current.targets if slot and slot.current else ()))
-                )
+                held = self._offline.graph().timeline(self.catalog.key(user)).slot(MENTIONS).current
+                self._note(user, mentioning(named.union(held.targets if held else ())))
         for target in set().union(*found.values()):
             for says in self.ask(partial(_traffic, self._live, target)):
                 self._note(target, says)
@@ -303,36 +286,12 @@ class LiveAccount:
         seen = Observation(arn, self._live.clock())
         store_news(self._live, self.catalog.key(arn), [Fact(arn, seen.at, says, seen.source, seen.at)])
 
-    def _lists_for(self, targets: Collection[str], regions: set[str]) -> Iterator[tuple[Kind, str, _Survey]]:
-        """Each kind to list, with its region, and the survey that is enough, if one is."""
-        places = {(self.catalog.kind(arn), Arn.parse(arn).region) for arn in targets}
-        partitions = {Arn.parse(arn).partition for arn in targets}
-        for region in ("", *sorted(each for each in regions if partition_of(each) in partitions)):
-            sought = {kind for kind, own in places if not (region and own) or own == region}
-            reaching = kinds_reaching(self.catalog, sought)
-            for kind in self.catalog.kinds:
-                if kind.discover is None or (kind in self._global) == bool(region):
-                    continue
-                if kind in reaching:
-                    yield kind, region or self._region, self._survey_for(kind, sought)
-                elif ROLE in sought and kind.has(ListedWithRoles):
-                    # A role that trusts the target uses it, though its own users do not.
-                    yield kind, region or self._region, kind.trait(ListedWithRoles)
-
-    def _survey_for(self, kind: Kind, targets: set[Kind]) -> _Survey:
-        """The one that tells which of its resources to read. None if they must all be read."""
-        others = {each for each in targets - {ROLE} if kind in kinds_reaching(self.catalog, {each})}
-        is_probed = kind.has(Probed) or not self._is_thorough
-        if not all(is_probed and _is_advisory(kind, each) for each in others):
-            return None
-        return (None if ROLE in targets else kind.trait(Probed)) or kind.trait(ListedWithRoles)
-
     def _probe(
         self, kind: Kind, region: str, listed: Collection[str], targets: Collection[str]
     ) -> dict[str, Future[set[str]]]:
         """For some of the listed, the keys of the targets that their list does not show."""
         near = [arn for arn in targets if Arn.parse(arn).region == region]
-        near = [arn for arn in near if _is_advisory(kind, self.catalog.kind(arn))]
+        near = [arn for arn in near if is_advisory(kind, self.catalog.kind(arn))]
         if not (near and (trait := kind.trait(Probed))):
             return {}
 
@@ -349,7 +308,7 @@ class LiveAccount:
         """Does its entry in a list name one of these kinds, as a parameter's may name a key's alias?"""
         return any(self.catalog.kind(target).name in kinds for target in _targets(self._listed.get(arn)))
 
-    def _list(self, kind: Kind, region: str, listed: _Survey) -> Mapping[str, Collection[str] | None]:
+    def _list(self, kind: Kind, region: str, listed: Survey) -> Mapping[str, Collection[str] | None]:
         """A region's ARNs, each with the keys of what it may use, if its list shows that."""
 
         @surprises_as_unknown(f"list {kind.name}")
@@ -385,7 +344,7 @@ class LiveAccount:
         seen, key = self.read(arn, listed=self._listed.get(arn)), self.catalog.key(arn)
         if hidden := _hidden(seen):
             raise hidden[0]
-        if seen.is_stale and not self.ask(partial(_is_known, key)):
+        if seen.is_stale and not self.ask(partial(is_known, key)):
             raise Unreadable(f"reads of {self.catalog.label(arn)} do not show its latest change yet")
 
     def _once(
@@ -405,41 +364,8 @@ class LiveAccount:
                 self._referred[link.target] = link.arn
 
 
-def _is_advisory(user: Kind, target: Kind) -> bool:
-    """Is the target's loss only a warning to it?"""
-    losses = [each.loss for each in user.references if each.loss and each.is_to(target)]
-    return bool(losses) and all(loss.is_advisory for loss in losses)
-
-
 def _traffic(live: Engine, arn: str, offline: Engine) -> list[Active]:
     return traffic(live, offline.graph(), arn)
-
-
-def _suppose(
-    change: ProposedFacts, targets: Collection[str], listed: _ListedRoles, engine: Engine
-) -> tuple[list[Conclusion], bool]:
-    graph, now = engine.graph(), engine.clock()
-    facts = change(graph, now)
-    end = max([now, *(fact.at for fact in facts)])
-    unread = list(_only_listed(listed, targets, facts, engine))
-    found = conclusions(evaluate(graph, [*unread, *facts], now=end, settling=engine.settling), facts)
-    with_parts = (each for key in map(engine.catalog.key, targets) for each in (key, *graph.watchers(key)))
-    return found, bool(unread) or any(
-        next(graph.uses_at(key, now, Rule.DELETED_IN_USE), None) for key in with_parts
-    )
-
-
-def _only_listed(
-    listed: _ListedRoles, targets: Collection[str], change: Sequence[Fact], engine: Engine
-) -> Iterator[Fact]:
-    """ListFunctions has shown a role's user, even if GetFunction is then throttled. Nothing is stored, so
-    the first read that works replaces these facts."""
-    key = engine.catalog.key
-    sought, changed = set(map(key, targets)), {key(fact.resource) for fact in change}
-    for arn, (at, roles) in listed.items():
-        refs = tuple(Ref(role) for role in roles if key(role) in sought)
-        if refs and key(arn) not in changed and not _is_known(key(arn), engine):
-            yield from (Fact(arn, at, says, _LISTING) for says in (Exists(), Seen("listed", refs=refs)))
 
 
 def _forward_clock() -> Clock:
@@ -474,19 +400,6 @@ def _went_meanwhile(error: Unreadable) -> bool:
         return False
     # SageMaker has no code for it, and only says so in its message.
     return "NotFound" in error.code or "NoSuch" in error.code or "Could not find" in error.message
-
-
-def _is_known(key: str, engine: Engine) -> bool:
-    timeline = engine.graph().timeline(key)
-    present = timeline.incarnation
-    return timeline.absence is not None or (present is not None and present.known_from < NEVER)
-
-
-def kinds_reaching(catalog: Catalog, targets: set[Kind]) -> set[Kind]:
-    """The kinds with a path to these, and the parts that would go with them."""
-    services = {kind.service for kind in targets}
-    found = {kind for kind in catalog.kinds if kind.container and kind.service in services}
-    return found | catalog.reaching(targets | found)
 
 
 def _errors(loads: Iterable[Future[Any]]) -> Iterator[Unreadable]:

@@ -187,7 +187,7 @@ def test_a_failed_read_is_a_refusal_unless_it_can_hide_no_user(run, shimmed):
 
 
 def test_a_fault_in_the_gate_is_a_refusal(run, shimmed, monkeypatch):
-    monkeypatch.setattr("guardian.engine.live.evaluate", None)
+    monkeypatch.setattr("guardian.engine.forecast.evaluate", None)
 
     def deploy(script):
         assert "TypeError" in refusal_of(script.sagemaker.delete_model, ModelName="v1")

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from guardian.engine.engine import Engine
 from guardian.engine.evaluation import Conclusion
-from guardian.engine.live import MOST_NAMED, Forecast
+from guardian.engine.forecast import Forecast
+from guardian.engine.live import MOST_NAMED
 from guardian.engine.observe import Observation, store_news
 from guardian.engine.weighing import weigh
 from guardian.gate.judging.account_state import AccountState
