@@ -19,7 +19,7 @@ TRINO := .tools/trino/.installed-$(TRINO_VERSION)
 # Packages are installed without bytecode, which is then made only for what is used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test test-slow demo deploy destroy lint e2e simulate bench lab athena pins specification
+.PHONY: install test test-slow test-drill demo deploy destroy lint e2e simulate bench lab athena pins specification
 
 test: $(VENV)
 	$(BIN)/pytest -q -m 'not e2e and not slow' -n auto --dist loadfile
@@ -46,6 +46,9 @@ lint: $(VENV)
 # Four at once, since they mostly wait for the CDK's polls.
 e2e: $(VENV) $(CDK) $(MINISTACK)
 	$(BIN)/pytest -q -m e2e -n 4 --dist loadfile --no-loadscope-reorder
+
+test-drill: $(VENV) $(CDK) $(MINISTACK)
+	$(BIN)/pytest -q tests/e2e/broken_links.py
 
 simulate: $(VENV)
 	$(BIN)/python -m tests.simulation --seeds 10000

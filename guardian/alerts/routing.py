@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 
+from guardian.model import drills
 from guardian.model.calls import Actor
 from guardian.model.findings import Finding, Severity
 from guardian.settings.alerts import Alerts, Match
@@ -28,6 +29,8 @@ def destinations(alerts: Alerts, record: Record) -> tuple[str, ...]:
         )
         if any(answer is not False for answer in answers):
             chosen.update(route.to)
+    if drills.must_not_page(record.finding):
+        chosen -= set(alerts.pagerduty)
     return tuple(name for name in alerts.destinations if name in chosen)
 
 

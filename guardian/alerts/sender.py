@@ -13,7 +13,9 @@ from msgspec.structs import replace
 from guardian.alerts import wording
 from guardian.alerts.dispatcher import Dispatcher
 from guardian.alerts.messages import Answer, Destination, Down, Message, Rejected, Undelivered, error_code
+from guardian.model import drills
 from guardian.model.errors import Unreadable
+from guardian.model.findings import Severity
 from guardian.model.times import Clock
 from guardian.store import deliveries, outbox
 from guardian.store.outbox import Alert
@@ -98,7 +100,10 @@ def _send_within(
 
 def _addressed(message: Message, home: str) -> Message:
     def addressed(alert: Alert) -> Alert:
-        return replace(alert, finding=wording.with_region(alert.finding, home))
+        finding = wording.with_region(alert.finding, home)
+        # A pager may subscribe to the topic, with a filter on the severity.
+        severity = Severity.INFO if drills.must_not_page(finding) else finding.severity
+        return replace(alert, finding=replace(finding, severity=severity))
 
     parts = tuple(replace(part, alerts=tuple(map(addressed, part.alerts))) for part in message.parts)
     return replace(message, parts=parts, home=home)

@@ -13,6 +13,7 @@ from guardian.alerts import wording
 from guardian.alerts.messages import Down, Message, Pace, Rejected, error_code
 from guardian.aws.failures import is_transient
 from guardian.model.arns import Arn
+from guardian.model.drills import is_drill
 from guardian.model.findings import Finding, report
 from guardian.store.codec import encode
 
@@ -66,7 +67,7 @@ class SnsDestination:
         body = self._most_that_fits(
             len(finding.evidence), lambda kept: (replace(finding, evidence=finding.evidence[:kept]), text)
         )
-        kind = "test" if unsent.is_sample else "finding"
+        kind = "test" if unsent.is_sample else "drill" if is_drill(finding) else "finding"
         attributes = _attributes(finding, kind=kind, rule=finding.rule, change=unsent.change)
         return {"Subject": _subject(wording.headline(finding)), "Message": body, **attributes}
 

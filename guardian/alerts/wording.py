@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from guardian.alerts.console import links
 from guardian.alerts.messages import SAMPLE_PREFIX
 from guardian.model.commands import guardian_command
+from guardian.model.drills import is_drill
 from guardian.model.findings import Finding, Severity, Status
 
 _OWN_COMMAND = re.compile(r"^  guardian (?!run ).*|(?<=`)guardian [\w -]+(?=`)", re.MULTILINE)
@@ -22,6 +23,8 @@ def state(finding: Finding) -> str:
     """`Critical`, `Warning, unconfirmed`, `Resolved`, or `Withdrawn` for an alert that proved wrong."""
     if finding.id.startswith(SAMPLE_PREFIX):
         return "Test"
+    if is_drill(finding):
+        return "Drill, resolved" if finding.status is Status.RESOLVED else "Drill"
     if finding.status is Status.RESOLVED:
         return "Withdrawn" if finding.severity is Severity.INFO else "Resolved"
     return finding.severity.capitalize() + ("" if finding.confirmed else ", unconfirmed")

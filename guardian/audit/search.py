@@ -10,6 +10,7 @@ from guardian.audit.filters import Filters, actor_name, is_pattern, is_session
 from guardian.audit.names import names_of
 from guardian.audit.paging import Cursor, Page, first_fetch
 from guardian.graph.reach import Graph
+from guardian.model import drills
 from guardian.model.errors import GuardianError
 from guardian.model.findings import Finding, Rule, Severity, Status
 from guardian.model.kinds import Catalog
@@ -54,6 +55,7 @@ def records(
         and (pattern is None or _matches(catalog, record.finding, pattern))
         and (not filters.accounts or record.finding.account in filters.accounts)
         and _is_by(record.finding, filters.actor)
+        and (drills.PREFIX in (filters.resource or "") or not drills.is_drill(record.finding))
     )
 
 

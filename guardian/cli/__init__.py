@@ -25,7 +25,7 @@ _PANELS = {
     "Prevent": ("check", "run", "policy", "holds", "release"),
     "Audit": ("findings", "show", "why", "timeline", "report", "export"),
     "Act": ("resolve", "restore", "silence"),
-    "Operate": ("doctor", "sweep", "alert-test", "redrive", "stackset"),
+    "Operate": ("doctor", "drill", "sweep", "alert-test", "redrive", "stackset"),
 }
 _PANEL_OF = {name: panel for panel, names in _PANELS.items() for name in names}
 

@@ -10,6 +10,7 @@ EXAMPLES = {
     "check": "guardian check tfplan",
     "demo": "guardian demo",
     "doctor": "guardian doctor --probe",
+    "drill": "guardian drill --profile staging",
     "export": "guardian export 27ed8c -o case.json",
     "findings": "guardian findings --since 7d --status open --resource 'orders*'",
     "holds": "guardian holds list",

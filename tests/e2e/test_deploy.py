@@ -1,99 +1,25 @@
 """`make deploy` and the stack set's templates deploy to ministack, which runs the functions."""
 
 import json
-import os
-import platform
-import shlex
-import subprocess
 import sys
 import time
-from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
 from testkit import emulator as accounts
 from testkit.emulator import ACCOUNT, REGION
-from testkit.ministack import HOME, ministack
+from testkit.ministack import ministack
 from testkit.shim import Shim
-from testkit.slack import Slack, text_of
+from testkit.slack import text_of
+from tests.e2e.account import Account, deployed
 from tests.handlers.deployment import drain, start_trail, subscribe
 
 pytestmark = pytest.mark.e2e
 
-ROOT = Path(__file__).parents[2]
-SETTINGS = f"""
-home_region = "{REGION}"
-settling_seconds = 2
-[alerts.slack.ops]
-secret = "guardian/slack"
-channel = "#ops"
-api_url = "{{}}"
-"""
-
-
-class Account:
-    def __init__(self, emulator, slack, folder):
-        self.emulator, self.slack, self.folder = emulator, slack, folder
-        self.client = emulator.client
-        # ministack runs the code on its own Python, and on this machine.
-        version = "import sys; print(*sys.version_info[:2], sep='.', end='')"
-        target = (
-            f"{subprocess.check_output([HOME / 'bin/python', '-c', version], text=True)}-{platform.machine()}"
-        )
-        self._options = (
-            "--no-ec2creds",
-            f"--context=guardian:asset-target={target}",
-            f"--output={folder}/cdk.out",
-        )
-        self._environment = os.environ | {
-            "CDK_CONTEXT_JSON": json.dumps({"guardian:asset-target": target}),
-            "AWS_ENDPOINT_URL": emulator.url,
-            "AWS_REGION": REGION,
-            "CDK_HOME": str(folder / "cdk-home"),
-            "GUARDIAN_CONFIG": str(folder / "guardian.toml"),
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        }
-
-    def run(self, *command):
-        done = subprocess.run(
-            command, cwd=ROOT, env=self._environment, capture_output=True, text=True, timeout=300
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    def cdk(self, *arguments):
-        return self.run(ROOT / ".tools/cdk/node_modules/.bin/cdk", *arguments, "--no-notices", *self._options)
-
-    def make_deploy(self):
-        """`-o` skips the install of what this environment has already."""
-        options = f"CDK_OPTIONS={shlex.join(self._options)}"
-        return self.run("make", "-o", ".venv/.deployer", "deploy", "YES=1", options)
-
-    def guardian(self, *arguments):
-        return json.loads(self.run(sys.executable, "-m", "guardian", *arguments, "--format", "json"))
-
-    def parameter(self, region=REGION):
-        return json.loads(
-            self.client("ssm", region).get_parameter(Name="/guardian/install")["Parameter"]["Value"]
-        )
-
-    def eventually(self, look, seconds=150):
-        deadline = time.monotonic() + seconds
-        while not (seen := look()):
-            assert time.monotonic() < deadline, self.emulator.log.read_text()[-6000:]
-            time.sleep(0.5)
-        return seen
-
 
 @pytest.fixture(scope="module")
 def account(tmp_path_factory):
-    with ministack() as emulator, Slack() as slack:
-        account = Account(emulator, slack, tmp_path_factory.mktemp("deploy"))
-        (account.folder / "guardian.toml").write_text(SETTINGS.format(slack.api_url))
-        emulator.client("secretsmanager").create_secret(Name="guardian/slack", SecretString=slack.token)
-        start_trail(emulator)
-        account.printed = account.make_deploy()
+    with deployed(tmp_path_factory.mktemp("deploy")) as account:
         yield account
 
 
@@ -103,6 +29,7 @@ def test_make_deploy_names_the_account_and_its_regions_first_and_ends_with_docto
     assert f"{REGION}: deploy Guardian" in plan and "us-east-1: bootstrap the CDK" in plan
     passed = {line.split()[1] for line in verdicts.splitlines() if line.startswith(("ok", "warning"))}
     assert {"trail", "rules", "alarms", "sweep"} <= passed
+    assert f"bin/guardian drill --region {REGION}" in verdicts
 
 
 def test_one_deploy_installs_every_region(account):
@@ -114,10 +41,7 @@ def test_one_deploy_installs_every_region(account):
 
 
 def alert_of_a_deleted_role(account):
-    install, events = account.parameter(), account.client("events")
-    inbox = subscribe(account.emulator, install["topic_arn"])
-    # ministack takes the state that also admits read-only events for a disabled one.
-    events.enable_rule(Name="guardian", EventBusName=install["bus_name"])
+    inbox = subscribe(account.emulator, account.parameter()["topic_arn"])
     shim = Shim(account.emulator.url)  # It stands in for CloudTrail.
     try:
         accounts.create_function(shim, "orders")
@@ -125,14 +49,7 @@ def alert_of_a_deleted_role(account):
         shim.client("iam").delete_role(RoleName="orders")
     finally:
         shim.stop()
-    # It refuses sources that start with `aws.`. The record names its service itself.
-    entries = [
-        {"EventBusName": install["bus_name"], "Source": "trail", "DetailType": event["detail-type"]}
-        | {"Detail": json.dumps(event["detail"]), "Time": datetime.now(UTC)}
-        for event in shim.events()
-    ]
-    assert events.put_events(Entries=entries)["FailedEntryCount"] == 0
-
+    account.deliver(shim.events())
     (alert,) = map(json.loads, account.eventually(lambda: drain(account.client("sqs"), inbox)))
     return alert
 
@@ -153,6 +70,20 @@ def test_the_deployed_sweep_runs(account):
     key = {"pk": {"S": "sweep"}, "sk": {"S": "status"}}
     row = account.client("dynamodb").get_item(TableName=account.parameter()["table"], Key=key)
     assert json.loads(row["Item"]["body"]["S"])["number"] == 1
+
+
+def test_a_drill_passes_and_stays_out_of_audits(account):
+    before, inbox = (
+        account.guardian("findings"),
+        subscribe(account.emulator, account.parameter()["topic_arn"]),
+    )
+    status, steps = account.drill("--wait", "90s")
+    assert {name: step for name, step in steps.items() if step["status"] != "ok"}.keys() == {"hold"}, steps
+    assert (status, "alert ops" in steps) == (0, True)
+    assert account.guardian("findings") == before
+    assert account.guardian("findings", "--resource", "guardian-drill-*")["findings"]
+    assert {json.loads(each)["severity"] for each in drain(account.client("sqs"), inbox)} == {"info"}
+    assert "Drill: Role guardian-drill-" in "".join(map(text_of, account.slack.posts))
 
 
 def test_the_table_outlives_an_uninstall_and_does_not_block_the_next_install(account):

@@ -1,0 +1,89 @@
+"""The drill asks first, touches only what it made, cleans up, and pages nobody."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from guardian.alerts import routing, wording
+from guardian.drill.props import TAG
+from guardian.drill.steps import Drill
+from guardian.model import drills
+from guardian.settings import parse
+from testkit.emulator import create_function, create_role
+from tests.audit.records import FUNCTION, ROLE, record, saved
+
+PAGER = parse('alerts.pagerduty.oncall.secret = "pager"').alerts
+
+
+def names(moto):
+    roles, functions = moto.client("iam").list_roles()["Roles"], moto.client("lambda").list_functions()
+    return {each["RoleName"] for each in roles} | {each["FunctionName"] for each in functions["Functions"]}
+
+
+def harm(stem, function=None):
+    return record(
+        stem, resource=f"{ROLE}{stem}-harmed", affected=(FUNCTION + (function or f"{stem}-harmed"),)
+    )
+
+
+def test_it_says_what_it_makes_and_asks_first(guardian, shimmed):
+    result = guardian("drill")
+    assert (result.status, shimmed.events()) == (2, [])
+    assert all(words in result.err for words in ("three roles and two functions", "under a cent", "--yes"))
+
+
+@pytest.mark.slow
+def test_without_a_stack_it_tries_the_gate(guardian, shimmed, moto, monkeypatch, tmp_path):
+    (tmp_path / "guardian.toml").write_text("regions = []")
+    monkeypatch.setenv("GUARDIAN_CONFIG", str(tmp_path / "guardian.toml"))
+    result = guardian("drill", "--yes", "--format", "json")
+    steps = [(step["name"], step["status"]) for step in json.loads(result.out)["steps"]]
+    assert (result.status, steps, names(moto)) == (0, [("create", "ok"), ("gate", "ok")], set())
+
+
+def test_a_denied_create_is_named_and_what_was_made_goes(guardian, shimmed, moto):
+    shimmed.deny("lambda:CreateFunction")
+    result = guardian("drill", "--yes")
+    assert (result.status, "lambda:CreateFunction" in result.out, names(moto)) == (1, True, set())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_it_cleans_up_when_it_is_stopped(guardian, shimmed, moto, monkeypatch, number):
+    monkeypatch.setattr(Drill, "_gate", lambda _: os.kill(os.getpid(), number))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
+    try:
+        assert (guardian("drill", "--yes").status, names(moto)) == (130, set())
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def test_clean_removes_only_what_has_both_the_name_and_the_tag(guardian, shimmed, moto, monkeypatch):
+    create_function(moto, "guardian-drill-of-our-own")
+    create_role(moto, "tagged")
+    moto.client("iam").tag_role(RoleName="tagged", Tags=[{"Key": TAG, "Value": "x"}])
+    others = names(moto)
+    monkeypatch.setattr(Drill, "_gate", lambda _: "")
+    shimmed.deny("iam:DeleteRole")
+    shimmed.deny("lambda:DeleteFunction")
+    result = guardian("drill", "--yes")
+    assert (result.status, "guardian drill --clean" in result.err) == (3, True)
+    shimmed.allow()
+    assert (guardian("drill", "--clean").status, len(names(moto) - others)) == (2, 4)
+    assert (guardian("drill", "--clean", "--yes").status, names(moto)) == (0, others)
+
+
+def test_it_pages_only_if_asked():
+    quiet, loud = harm(drills.new_stem(pages=False)), harm(drills.new_stem(pages=True))
+    assert [routing.destinations(PAGER, each) for each in (quiet, loud)] == [("sns",), ("sns", "oncall")]
+    assert wording.headline(loud.finding).startswith("Drill: ")
+
+
+def test_a_real_function_on_a_drill_s_role_is_no_drill(guardian, tmp_path):
+    drill, real = harm(drills.new_stem(pages=False)), harm(drills.new_stem(pages=False), "orders")
+    assert routing.destinations(PAGER, real) == ("sns", "oncall")
+    listed = json.loads(
+        guardian("findings", "--db", saved(tmp_path / "r.db", drill, real), "--format", "json").out
+    )
+    assert [each["id"] for each in listed["findings"]] == [real.finding.id]
