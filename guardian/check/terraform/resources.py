@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from guardian.check.change import Action, Change, ChangedResource, NotChecked, Unknown
@@ -133,6 +133,7 @@ class _Reader:
             block=self._module + block,
             provider_version=self._origin.provider_version,
             foreign_call=(call := self._origin.lines.foreign_call(block)) and self._module + call,
+            locate=partial(self._origin.lines.of, block),
             expressions=self._expressions(block),
             replaced_by=tuple(str(step) for path in planned.change.replace_paths or () for step in path[:1]),
         )
