@@ -7,12 +7,12 @@ import sys
 import time
 from contextlib import closing
 
-from lab import advice, checks, configuration, everyday, incidents, runs, stack_tools, stores
+from lab import advice, checks, configuration, everyday, incidents, runs, stack_tools, stores, terragrunt
 from lab.account import TOOLS
 from lab.terraform import OPENTOFU, TERRAFORM, Unexpected
 from lab.workbench import Workbench
 
-GROUPS = (incidents, checks, advice, everyday, runs, stores, stack_tools)
+GROUPS = (incidents, checks, advice, everyday, runs, stores, stack_tools, terragrunt)
 """A group has the `HEADINGS` of its table, and `ALL` its scenarios. Each returns a row, or a list of rows."""
 
 

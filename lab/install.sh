@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs Terraform, OpenTofu, the AWS CLI and the lab's AWS providers into .tools/lab/, from conda-forge.
+# Installs Terraform, OpenTofu, Terragrunt, the AWS CLI and the lab's AWS providers into .tools/lab/, from conda-forge.
 # Running it again installs only what is missing. To use them, with no network:
 #
 #   . .tools/lab/env.sh && terraform init
@@ -7,6 +7,7 @@ set -eu
 
 TERRAFORM=1.11.2
 OPENTOFU=1.11.5
+TERRAGRUNT=1.0.6
 AWS_CLI=2.36.47
 PROVIDERS="2.62.0 2.70.0 5.63.0 6.46.0"
 
@@ -52,6 +53,7 @@ trap 'rm -rf "$staging"' EXIT
 
 install terraform "$TERRAFORM" "$lab/terraform/$TERRAFORM/terraform"
 install opentofu "$OPENTOFU" "$lab/opentofu/$OPENTOFU/tofu" tofu
+install terragrunt "$TERRAGRUNT" "$lab/terragrunt/$TERRAGRUNT/terragrunt"
 [ -x "$lab/awscli/$AWS_CLI/bin/aws" ] || create "$lab/awscli/$AWS_CLI" awscli "$AWS_CLI"
 for version in $PROVIDERS; do
     # Unpacked, so that `terraform init` links to the provider and does not copy it.
@@ -65,6 +67,7 @@ done
 mkdir -p "$lab/bin"
 ln -sf "../terraform/$TERRAFORM/terraform" "$lab/bin/terraform"
 ln -sf "../opentofu/$OPENTOFU/tofu" "$lab/bin/tofu"
+ln -sf "../terragrunt/$TERRAGRUNT/terragrunt" "$lab/bin/terragrunt"
 ln -sf "../awscli/$AWS_CLI/bin/aws" "$lab/bin/aws"
 
 # With no `direct` block, a provider that the mirror lacks is an error and not a download.
