@@ -18,7 +18,11 @@ class BehindTheGate:
     """The emulated account, with clients that pass the gate."""
 
     def __init__(self, script, shimmed):
-        self.client, self._shimmed = script.client, shimmed
+        self._script, self._shimmed = script, shimmed
+
+    def client(self, service, *arguments, **options):
+        """The gate does not open S3, and a script's client trusts no certificate but the gate's."""
+        return (self._shimmed if service == "s3" else self._script).client(service, *arguments, **options)
 
     def __getattr__(self, name):
         return getattr(self._shimmed, name)
