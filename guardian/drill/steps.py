@@ -110,7 +110,7 @@ class Drill:
             raise Skipped("The settings hold no such role.")
 
         def is_held() -> bool:
-            hold, _ = holds.load(self._table, _key(arn))
+            hold = holds.load(self._table, _key(arn))
             return hold is not None and hold.state == "held"
 
         self._until(is_held, "The role was not held", "The stack may be denied iam:TagRole.", "holds", "list")

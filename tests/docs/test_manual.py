@@ -61,8 +61,8 @@ def test_every_command_and_option_is_described():
 
 @each_page
 def test_every_make_target_exists(page):
-    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.M)
-    used = re.findall(r"(?:`|^)make (\w+)(?:`| +#|$)", page.read_text(), re.M)
+    targets = " ".join(re.findall(r"^([\w -]+):(?!=)", (ROOT / "Makefile").read_text(), re.M)).split()
+    used = re.findall(r"(?:`|^)make ([\w-]+)(?:`| +#|$)", page.read_text(), re.M)
     assert set(used) <= set(targets)
 
 
