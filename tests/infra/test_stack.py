@@ -126,7 +126,7 @@ def test_nothing_that_is_retained_has_a_name_for_a_new_install_to_collide_with()
 
 def test_the_default_install_writes_only_to_what_it_owns():
     template = synthesize()[REGION]
-    own = (":table/guardian", ":guardian", ":guardian-events", ":guardian-wake")
+    own = (":table/guardian", ":guardian", ":guardian-events", ":guardian-wake", ":guardian-dead-letters")
     for statement in (each for job in JOBS for each in template.statements(job)):
         verbs = [action.partition(":")[2] for action in listed(statement["Action"])]
         if not all(verb.startswith(("Get", "GET", "List", "Describe", "Query")) for verb in verbs):

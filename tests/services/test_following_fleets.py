@@ -18,6 +18,7 @@ from guardian.model.facts import Gone
 from guardian.model.findings import Severity
 from guardian.model.times import MINUTE
 from guardian.services import ec2, iam
+from guardian.services.iam.resource_policies import OF_A_RESOURCE
 from guardian.store import findings
 from guardian.store.sqlite import SqliteStore
 from guardian.sweep.scan import scan
@@ -84,7 +85,8 @@ def test_a_healthy_account_is_silent_and_each_kind_makes_exactly_its_actions(wat
     result = scan(engine, [REGION])
 
     assert (result.findings, result.unread) == ([], [])
-    for kind in (kind for service in ours for kind in service.kinds):
+    # A resource's own policy is read only when a role has lost a permission, which none has here.
+    for kind in (kind for service in ours for kind in service.kinds if kind is not OF_A_RESOURCE):
         assert made.get((kind.name, "read"), set()) == set(kind.actions), kind.name
         assert made.get((kind.name, "discover"), set()) == set(kind.discover_actions), kind.name
 
