@@ -9,13 +9,19 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from bench.figures import ROOT, Figure, installed, offline_environment
-from testkit.plans import sample
+from testkit.plans import Plan, arn, function, role, sample
 
 CHECKOV_VERSION = "3.3.30"
 _SAMPLE = sample("old-role-stripped-first")
 _FASTER, _MOST_GROWTH, _FASTER_TOGETHER = 10, 11, 5
+
+
+class _Written(NamedTuple):
+    path: Path
+    warnings: int
 
 
 def beside_checkov(runs: int = 5) -> Iterator[Figure]:
@@ -39,17 +45,19 @@ def beside_checkov(runs: int = 5) -> Iterator[Figure]:
 
 
 def growth(resources: int = 5000, runs: int = 3) -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as home:
-        plans = [(_repeated(count, Path(home)), count) for count in (resources // 50, resources // 5)]
-        turns = [[_checked(path, findings=count) for path, count in plans] for _ in range(runs)]
-    tenth, whole = map(median, zip(*turns, strict=True))
-    yield Figure(
-        f"an offline check of {resources:,} resources, with {resources // 5:,} findings",
-        f"{whole:.2f} s, **{whole / tenth:.1f}x**",
-        f"{tenth:.2f} s for a tenth",
-        f"at most {_MOST_GROWTH}x",
-        is_met=whole <= _MOST_GROWTH * tenth,
-    )
+    """Many deletes are the worst case: each is sought in every text, and each store is weighed."""
+    for plan_of, which in ((_repeated, ""), (_deleting, f" of which {resources * 2 // 5:,} go,")):
+        with tempfile.TemporaryDirectory() as home:
+            plans = [plan_of(count, Path(home)) for count in (resources // 50, resources // 5)]
+            turns = [[_checked(*plan) for plan in plans] for _ in range(runs)]
+        tenth, whole = map(median, zip(*turns, strict=True))
+        yield Figure(
+            f"an offline check of {resources:,} resources,{which} with {plans[-1].warnings:,} findings",
+            f"{whole:.2f} s, **{whole / tenth:.1f}x**",
+            f"{tenth:.2f} s for a tenth",
+            f"at most {_MOST_GROWTH}x",
+            is_met=whole <= _MOST_GROWTH * tenth,
+        )
 
 
 def many_plans(plans: int = 50) -> Iterator[Figure]:
@@ -57,8 +65,8 @@ def many_plans(plans: int = 50) -> Iterator[Figure]:
     for resources in (5, 250):
         with tempfile.TemporaryDirectory() as home:
             each = resources // 5
-            paths = [_repeated(each, Path(home), f"unit{n}-") for n in range(plans)]
-            apart = sum(_checked(path, findings=each) for path in paths)
+            written = [_repeated(each, Path(home), f"unit{n}-") for n in range(plans)]
+            apart = sum(_checked(*plan) for plan in written)
             together = _checked(Path(home), findings=plans * each)
         yield Figure(
             f"{plans} plans of {resources} resources in one call, with {plans * each:,} findings",
@@ -69,7 +77,7 @@ def many_plans(plans: int = 50) -> Iterator[Figure]:
         )
 
 
-def _repeated(count: int, home: Path, stem: str = "app") -> Path:
+def _repeated(count: int, home: Path, stem: str = "app") -> _Written:
     """The sample's five resources in each instance of a counted module, each under names of its own."""
     plan = json.loads(_SAMPLE.read_text())
     for holder, listed in (
@@ -87,7 +95,25 @@ def _repeated(count: int, home: Path, stem: str = "app") -> Path:
     code["root_module"] = {"module_calls": {"app": {"module": code["root_module"]}}}
     path = home / f"{stem}{count}.json"
     path.write_text(json.dumps(plan))
-    return path
+    return _Written(path, count)
+
+
+def _deleting(count: int, home: Path) -> _Written:
+    """Of each five resources a queue and a table go, and a function's variables go on naming both."""
+    plan = Plan()
+    for n in range(count):
+        queue, table = f"jobs{n}", f"orders{n}"
+        url = f"https://sqs.eu-west-1.amazonaws.com/111122223333/{queue}"
+        plan.delete(f"aws_sqs_queue.q{n}", {"arn": arn("sqs", queue), "id": url, "url": url, "name": queue})
+        plan.delete(
+            f"aws_dynamodb_table.t{n}", {"arn": arn("dynamodb", f"table/{table}"), "id": table, "name": table}
+        )
+        environment = [{"variables": {"QUEUE": url, "TABLE": table, "LEVEL": "debug"}}]
+        plan.keep(f"aws_iam_role.r{n}", role(f"app{n}"))
+        plan.keep(f"aws_lambda_function.f{n}", function(f"app{n}", f"app{n}", environment=environment))
+        subnet = f"subnet-0a1b2c3d{n:05}"
+        plan.keep(f"aws_subnet.s{n}", {"id": subnet, "arn": arn("ec2", f"subnet/{subnet}")})
+    return _Written(Path(plan.write(home / f"deletes{count}.json")), 2 * count)
 
 
 def _checked(plan: Path, findings: int) -> float:
