@@ -40,6 +40,8 @@ def seen_from(plan: str | None, text: str) -> str:
         other = plan_of(found[0])
         return bare(found[0]) + f" (in {other})" * (other != plan)
 
+    if not _OF_PLAN.search(text):
+        return text
     return "\n".join(bare(it) if it[:2] == "  " else _IN_PLAN.sub(spelled, it) for it in text.split("\n"))
 
 

@@ -33,7 +33,7 @@ def told(said: Iterable[CheckFinding | NotChecked], steps: Steps) -> Iterator[Ch
                 each, address=bare(each.address or "") or None, reason=seen_from(plan, each.reason)
             )
         else:
-            each = _reworded(_located(each, named), named)
+            each = _reworded(_located(each, named), named, is_stack=steps.change.tool == "CloudFormation")
         # An address can stand in any field, such as the name of a piece of evidence.
         yield json.decode(bare(json.encode(replace(each, plan=plan)).decode()), type=type(each))
 
@@ -48,14 +48,14 @@ def _located(finding: CheckFinding, named: Mapping[str, ChangedResource]) -> Che
     return replace(finding, file=file, line=line, construct=own and own.construct)
 
 
-def _reworded(finding: CheckFinding, named: Mapping[str, ChangedResource]) -> CheckFinding:
+def _reworded(finding: CheckFinding, named: Mapping[str, ChangedResource], *, is_stack: bool) -> CheckFinding:
     def construct(found: re.Match[str]) -> str:
         return (found[0] in named and named[found[0]].locate().construct) or found[0]
 
     def spelled(text: str) -> str:
-        return seen_from(plan_of(finding.address), _GENERATED_ID.sub(construct, text))
+        return seen_from(plan, _GENERATED_ID.sub(construct, text) if is_stack else text)
 
-    fix = finding.fix
+    plan, fix = plan_of(finding.address), finding.fix
     calls = (named[each].foreign_call for each in re.findall(ADDRESS, fix) if each in named)
     call = next(filter(None, calls), None)
     if call and finding.severity is not Severity.INFO and not _FROM_OUTSIDE.search(fix):
@@ -65,5 +65,5 @@ def _reworded(finding: CheckFinding, named: Mapping[str, ChangedResource]) -> Ch
         title=spelled(finding.title),
         impact=spelled(finding.impact),
         fix=spelled(fix),
-        paths=tuple(tuple(seen_from(plan_of(finding.address), it) for it in path) for path in finding.paths),
+        paths=tuple(tuple(seen_from(plan, it) for it in path) for path in finding.paths),
     )

@@ -49,12 +49,20 @@ def settings(type: str, attribute: str, value: Any) -> Iterator[Setting]:
     if naming(type, (attribute,)):
         return  # A log group is only named after its function.
     for path, text, is_principal in _leaves((attribute,), value):
-        where = ".".join(map(plain, (type, *path)))
-        if _VARIABLE.search(where):
-            yield Setting(path, text, Manner.VARIABLE)
-        elif not _NO_USE.search(where):
-            manner = Manner.WATCHES if _WATCHING.search(where) else Manner.USES
-            yield Setting(path, text, Manner.PRINCIPAL if is_principal else manner)
+        if manner := _manner(type, path, is_principal):
+            yield Setting(path, text, manner)
+
+
+@lru_cache(maxsize=4096)
+def _manner(type: str, path: tuple[str, ...], is_principal: bool) -> Manner | None:
+    where = ".".join(map(plain, (type, *path)))
+    if _VARIABLE.search(where):
+        return Manner.VARIABLE
+    if _NO_USE.search(where):
+        return None
+    if is_principal:
+        return Manner.PRINCIPAL
+    return Manner.WATCHES if _WATCHING.search(where) else Manner.USES
 
 
 def is_named_for(user: str, path: tuple[str, ...], target: str) -> bool:

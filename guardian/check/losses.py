@@ -21,7 +21,6 @@ from guardian.specification import resource_types
 
 PASTE = "If the loss is meant, add this to guardian.toml:"
 _OFFLINE = "Offline, so its age, size and traffic were not read."
-_EMPTIED_BY_THE_CDK = "aws-cdk:auto-delete-objects"
 _ALLOWED_FOR = 30 * DAY
 """An entry that never ended would also cover the next loss of whatever takes the name."""
 
@@ -33,7 +32,7 @@ def at_stake(steps: Steps) -> list[Succession]:
         each
         for each in successions(steps)
         if each.store in followed and not _is_stopped_by_its_name(each)
-        if verdict(at_worst(_planned(each)), _successor(each), now, is_transit=each.store.is_transit)
+        if verdict(at_worst(each.planned), _successor(each), now, is_transit=each.store.is_transit)
     ]
 
 
@@ -42,7 +41,7 @@ def judge(
 ) -> Iterator[CheckFinding | NotChecked]:
     now = time.time()
     for each in going:
-        contents = _planned(each) | shown.get(each.arn, Contents())
+        contents = each.planned | shown.get(each.arn, Contents())
         if each.is_sibling and contents.is_young(now):
             each = replace(each, new=None)
         if severity := verdict(contents, _successor(each), now, is_transit=each.store.is_transit):
@@ -55,17 +54,6 @@ def _is_stopped_by_its_name(each: Succession) -> bool:
     """A create that comes first fails on the name, and then nothing is deleted."""
     old = each.old.resource
     return each.keeps_name and (old.deletes_last or old.leaves == "itself" or "::" in old.type)
-
-
-def _planned(each: Succession) -> Contents:
-    """A delete goes by the settings in the state, whatever the code says by now."""
-    store, old, values = each.store, each.old.resource, each.settings
-    is_emptied = stores.is_set(values, store.emptied_by) or _EMPTIED_BY_THE_CDK in paths.tags(values, "Tags")
-    return store.shown({"BackupRetentionPeriod": "1", **values} if "::" in old.type else values) | Contents(
-        is_protected=bool(store.emptied_by) and not is_emptied,
-        is_retained=old.leaves == "itself",
-        snapshot="" if old.leaves == "snapshot" else None,
-    )
 
 
 def _successor(each: Succession) -> Successor:

@@ -121,7 +121,11 @@ def inline_rules(each: Predicted, end: Snapshot) -> Iterator[Object]:
 
 def type_of(resource: ChangedResource) -> str:
     """Of the provider's two names for one type, the newer."""
-    return re.sub("^aws_s3_bucket_object$", "aws_s3_object", resource.type.replace("aws_alb", "aws_lb"))
+    return (
+        "aws_s3_object"
+        if resource.type == "aws_s3_bucket_object"
+        else resource.type.replace("aws_alb", "aws_lb")
+    )
 
 
 def _rules(group: object, side: object, values: Values) -> Iterator[Object]:

@@ -91,7 +91,7 @@ class Search:
 
     def _held(self, user: Predicted, values: Any, end: Snapshot) -> Iterator[Mention]:
         """A value that will be recomputed is `Unknown` here, and so holds nothing."""
-        for attribute, value in values.items() if self._found_in(values) else ():
+        for attribute, value in values.items() if self._holds_any(values) else ():
             for target, setting, found in self._named(user, attribute, value):
                 if setting.manner is Manner.VARIABLE or not self._is_echo(user, setting, found, target):
                     is_declared = self._is_declared(user, end, target)
@@ -108,12 +108,15 @@ class Search:
                         yield Mention(target, user, attribute, setting.manner, is_certain=False)
 
     def _named(self, user: Predicted, attribute: str, value: Any) -> Iterator[tuple[Departure, Setting, str]]:
-        for setting in settings(user.resource.type, attribute, value) if self._found_in(value) else ():
+        for setting in settings(user.resource.type, attribute, value) if self._holds_any(value) else ():
             found = filter(self._by_identifier.__contains__, self._in_text(setting.text))
             targets = [(self._by_identifier[it], it) for it in sorted(found) if it not in self._still_had]
             bare = self._by_name.get(setting.text, {}).values()
             targets += [(each, setting.text) for each in bare if self._is_its_name(user, setting, each.old)]
             yield from ((each, setting, it) for each, it in targets if each.old is not user)
+
+    def _holds_any(self, value: Any) -> bool:
+        return any(map(self._in_text, texts(value)))
 
     def _found_in(self, value: Any) -> set[str]:
         return {found for text in texts(value) for found in self._in_text(text)}
@@ -178,7 +181,7 @@ class Search:
 
     @cached_property
     def _still_had(self) -> set[str]:
-        own = (each for each in self._staying if self._found_in([each.after.arn, each.after.id]))
+        own = (each for each in self._staying if self._holds_any([each.after.arn, each.after.id]))
         return {it for each in own for it in identifiers(each, each.after)}
 
     @cached_property

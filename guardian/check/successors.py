@@ -10,8 +10,11 @@ from guardian.check.predictions import Predicted
 from guardian.check.search import Mention, Search
 from guardian.check.steps import Steps
 from guardian.model.mentions import Identifiers
+from guardian.model.stores import Contents
 from guardian.services import paths, stores
 from guardian.services.stores import DataStore
+
+_EMPTIED_BY_THE_CDK = "aws-cdk:auto-delete-objects"
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -20,8 +23,8 @@ class Succession:
     arn: str
     old: Predicted
     users: Sequence[Predicted]
-    settings: Values
-    """Its own values, with those that Terraform keeps in another resource, as EFS's backup policy."""
+    planned: Contents
+    """What the change itself shows of it."""
     new: Predicted | None
     keeps_name: bool
     is_followed: bool
@@ -55,8 +58,19 @@ def successions(steps: Steps) -> Iterator[Succession]:
             users = list(dict.fromkeys(each.user for each in named))
             keeps_name = new is not None and new is namesake
             is_followed = new in followed and not keeps_name
-            settings = {**apart.get(old.before.id, {}), **old.before.values}
-            yield Succession(store, arn, old, users, settings, new, keeps_name, is_followed)
+            # Terraform keeps some of a store's settings in another resource, as EFS's backup policy.
+            planned = _planned(store, resource, {**apart.get(old.before.id, {}), **old.before.values})
+            yield Succession(store, arn, old, users, planned, new, keeps_name, is_followed)
+
+
+def _planned(store: DataStore, old: ChangedResource, values: Values) -> Contents:
+    """A delete goes by the settings in the state, whatever the code says by now."""
+    is_emptied = stores.is_set(values, store.emptied_by) or _EMPTIED_BY_THE_CDK in paths.tags(values, "Tags")
+    return store.shown({"BackupRetentionPeriod": "1", **values} if "::" in old.type else values) | Contents(
+        is_protected=bool(store.emptied_by) and not is_emptied,
+        is_retained=old.leaves == "itself",
+        snapshot="" if old.leaves == "snapshot" else None,
+    )
 
 
 class _NewOnes:
@@ -149,5 +163,7 @@ def _mentions(
 
 
 def unchanged(each: Predicted) -> Predicted:
+    if each.resource.action is Action.KEEP:
+        return each
     resource = replace(each.resource, action=Action.KEEP, after=each.resource.before)
     return replace(each, resource=resource, after=each.before)

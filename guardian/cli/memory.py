@@ -13,10 +13,13 @@ def tune_collector() -> None:
 
 
 @contextmanager
-def rare_collections() -> Iterator[None]:
-    """Most of what a replay or a check builds stays to its end, and each collection would walk it again."""
+def rare_collections(threshold: int = 500_000) -> Iterator[None]:
+    """Most of what a replay or a check builds stays to its end, and each collection would walk it again.
+
+    With a `threshold` of 0 there are none.
+    """
     usual = gc.get_threshold()
-    gc.set_threshold(500_000, 100, 100)
+    gc.set_threshold(threshold, 100, 100)
     try:
         yield
     finally:

@@ -14,7 +14,7 @@ CLOCK_SLACK = 5
 def stale_reads(facts: Sequence[Fact]) -> set[str]:
     """The source ids of the reads that a fresh event contradicts."""
     reads = [fact for fact in facts if fact.is_read]
-    if not reads:
+    if len(reads) in (0, len(facts)):
         return set()
     events = sorted((fact for fact in facts if not fact.is_read), key=lambda fact: fact.at)
     times = [event.at for event in events]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice
 
 from guardian.graph.ties import shown_last, ties_in
-from guardian.model.facts import GRANT, Cleared, Exists, Fact, Gone, Implied, Seen, Set, UpdateStarted
+from guardian.model.facts import GRANT, Active, Cleared, Exists, Fact, Gone, Implied, Seen, Set, UpdateStarted
 
 # A replacement in one second runs: detach, delete, create, attach.
 (
@@ -80,6 +80,8 @@ def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
         return sorted(
             tied, key=lambda fact: (isinstance(fact.says, Set), fact.source.id not in creates, _newness(fact))
         )
+    if all(isinstance(fact.says, (Exists, Active)) or _is_at_rest(fact) for fact in tied):  # Or of one read.
+        return sorted(tied, key=lambda fact: not isinstance(fact.says, Exists))
     is_created = any(isinstance(fact.says, Exists) for fact in tied)
     is_deleted = any(isinstance(fact.says, Gone) and not fact.says.implied for fact in tied)
     # Only what exists can be deleted, and only what does not can be created. Where that is unknown,
@@ -109,6 +111,10 @@ def _safest(tied: list[Fact], before: _Before, is_workload: bool) -> list[Fact]:
         return _NEW_STATE
 
     return sorted(tied, key=lambda fact: (rank(fact), _newness(fact)))
+
+
+def _is_at_rest(fact: Fact) -> bool:
+    return isinstance(fact.says, Seen) and fact.says.state != "running"
 
 
 def _newness(fact: Fact) -> tuple[int, str]:

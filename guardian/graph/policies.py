@@ -64,8 +64,9 @@ def eras(graph: Graph, key: str) -> list[Era]:
 
 
 def narrowings(graph: Graph, key: str) -> list[Era]:
-    kind = graph.catalog.kind(key)
-    found = eras(graph, key) if kind.has(HoldsPolicies) or kind.has(Admits) else []
+    timeline = graph.timeline(key)
+    has_policies = timeline.kind.has(HoldsPolicies) or timeline.kind.has(Admits)
+    found = eras(graph, key) if has_policies and timeline.family(_family(timeline)) else []
     return [era for before, era in pairwise(found) if era.narrows(before)]
 
 

@@ -155,7 +155,8 @@ class Graph:
         if key not in self._reach:
             found: dict[str, list[Use]] = {}
             timeline = self.timeline(key)
-            for use in self._uses_from(timeline) if timeline.kind.can_be_live else ():
+            has_links = any(slot.links for slot in timeline.slots.values())
+            for use in self._uses_from(timeline) if timeline.kind.can_be_live and has_links else ():
                 found.setdefault(use.target, []).append(use)
             self._reach[key] = found
         return self._reach[key]

@@ -33,8 +33,9 @@ def episodes(
 ) -> Iterator[Episode]:
     """`found` is what `rules` give for the assumed order. The watch reads a tie before it has settled."""
     key, graph = context.key, context.graph
-    ties = [tie for tie in context.timeline.ties if tie[0].at + context.settling <= context.now]
-    if context.at_once or not ties:
+    unsettled = () if context.at_once else context.timeline.ties
+    ties = [tie for tie in unsettled if tie[0].at + context.settling <= context.now]
+    if not ties:
         return
     other = Graph(graph, graph.catalog, _OtherOrder(frozenset(it.id for it in map(rival, ties) if it)))
     cases = [(replace(context, graph=other), found)]

@@ -71,7 +71,7 @@ class DataStore:
         skips, snapshot = paths.first(values, "SkipFinalSnapshot"), paths.text(values, _FINAL_SNAPSHOT)
         takes_one = skips in _NO or (snapshot and skips is None) or is_set(values, "FinalSnapshot")
         return Contents(
-            born=_time(paths.first(values, self.born)),
+            born=next(map(_time, paths.every(values, self.born)), None),
             count=max(sum(filter(None, counts)) - self.overhead, 0) if set(counts) - {None} else None,
             is_replica=is_set(values, self.replica_of),
             is_protected=is_set(values, self.protected_by),
@@ -288,8 +288,8 @@ def restored(call: Call, _: str) -> Iterator[Exists]:
 
 def of_arn(arn: str) -> DataStore | None:
     """A table's stream or index is not the table."""
-    parts = Arn.parse(arn) if is_arn(arn) else None
-    matches = (each for each in STORES if parts and f"{parts.service}:{parts.resource}".startswith(each.arn))
+    tail = "{0.service}:{0.resource}".format(Arn.parse(arn)) if is_arn(arn) else ""
+    matches = (each for each in STORES if tail.startswith(each.arn))
     return next((each for each in matches if "/" not in each.name(arn)), None)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from guardian.check.addresses import KEY
 from guardian.check.chains import Chained
 from guardian.check.terraform.document import Block, Module, Plan
 from guardian.services.declare.quirks import Expression
 
-_KEY = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]')
+_KEY = re.compile(KEY)
 _NOT_RESOURCES = ("count", "path", "self", "terraform")
 _UNSET = {"constant_value": None}
 """`subnet_ids = null` leaves the attribute to the provider, as leaving it out does."""
@@ -19,7 +20,7 @@ _MOST_INPUTS = 1000
 
 def split(address: str) -> tuple[str, tuple[str, ...]]:
     """`module.a["x"].aws_iam_role.b[0]` is block `module.a.aws_iam_role.b`, with keys `["x"]` and `[0]`."""
-    return _KEY.sub("", address), tuple(_KEY.findall(address))
+    return (_KEY.sub("", address), tuple(_KEY.findall(address))) if "[" in address else (address, ())
 
 
 class Input(NamedTuple):

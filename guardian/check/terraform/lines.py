@@ -32,8 +32,10 @@ class Repository:
 class Lines:
     def __init__(self, plan: Path, code: Module, repository: Repository) -> None:
         self._plan, self._code, self._repository = plan.absolute(), code, repository
+        # A block can have thousands of instances.
+        self.of, self.foreign_call = cache(self._of), cache(self._foreign_call)
 
-    def of(self, block: str) -> Location:
+    def _of(self, block: str) -> Location:
         """Its own, or that of the last call on the way to it: it may have left, or be someone else's."""
         folder, found = self._root, Location()
         if folder is None:
@@ -43,7 +45,7 @@ class Lines:
             folder = (folder / source).resolve()
         return found
 
-    def foreign_call(self, block: str) -> str | None:
+    def _foreign_call(self, block: str) -> str | None:
         """The outermost call of a module from a registry or from another repository. It reads no file."""
         steps, sources = zip(*self._way_to(block) or [("", "")], strict=True)
         return ".".join(steps) if sources[-1] else None

@@ -1,8 +1,9 @@
 """Which account and region each resource of a plan is in. An attachment's own values name neither."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 
 from guardian.check.change import Values
 from guardian.check.identity import own_arn
@@ -23,21 +24,23 @@ class Places:
     ) -> None:
         """`stored` and `depends_on` are by block."""
         self._code, self._depends_on = code, depends_on
-        self._seen: dict[tuple[str, str | None], Counter[str]] = {}
-        self._found: dict[str, tuple[str, str]] = {}
+        self._seen: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+        self._configured = cache(self._configured_by)
+        self._commonest = cache(lambda key: Counter(self._seen[key]).most_common(1)[0][0])
+        self._region = cache(lambda block: next(self._regions(block), ""))
+        self._account = cache(lambda block: next(self._accounts(block), ""))
         for block, values in stored:
+            groups = (block, code.provider(block), _ANYWHERE)
             for part, value in zip(("region", "account"), self._own(block, values), strict=True):
-                for group in (block, code.provider(block), _ANYWHERE) if value else ():
-                    self._seen.setdefault((part, group), Counter())[value] += 1
+                for group in groups if value else ():
+                    self._seen[part, group].append(value)
         self._providers = {code.provider(group or "") for part, group in self._seen if part == "account"} - {
             None
         }
 
     def near(self, block: str, values: Values) -> Arn:
-        if block not in self._found:
-            self._found[block] = next(self._regions(block), ""), next(self._accounts(block), "")
-        own, usual = self._own(block, values), self._found[block]
-        region, account = own[0] or usual[0], own[1] or usual[1]
+        region, account = self._own(block, values)
+        region, account = region or self._region(block), account or self._account(block)
         return Arn(partition_of(region), "", region, account, "")
 
     def is_guessed(self, block: str) -> bool:
@@ -60,7 +63,7 @@ class Places:
         yield from self._configured(self._code.provider(block), "assume_role", _ACCOUNT)
         yield from self._usual("account", block)
 
-    def _configured(self, provider: str | None, setting: str, form: re.Pattern[str]) -> set[str]:
+    def _configured_by(self, provider: str | None, setting: str, form: re.Pattern[str]) -> set[str]:
         literals = self._code.provider_setting(provider or "", setting)
         found = {match[0] for literal in literals if (match := form.search(literal))}
         return found if len(found) == 1 else set()
@@ -69,8 +72,7 @@ class Places:
         """A block that has left the code has no provider, so what it depended on stands in."""
         provider = self._code.provider(block)
         groups = (*([provider] if provider else self._depends_on.get(block, ())), _ANYWHERE)
-        counts = (self._seen.get((part, group)) for group in groups)
-        return (each.most_common(1)[0][0] for each in counts if each)
+        return (self._commonest((part, group)) for group in groups if (part, group) in self._seen)
 
     def _own(self, block: str, values: Values) -> tuple[str, str]:
         type = block.rpartition(".")[0].rpartition(".")[2]

@@ -29,7 +29,7 @@ class CheckFormat(StrEnum):
     MARKDOWN = "markdown"
 
 
-@rare_collections()
+@rare_collections(threshold=0)
 def check(
     paths: Annotated[
         list[Path] | None,
