@@ -49,7 +49,8 @@ class CloudWatch(Service):
         self.alarms, self.points = {}, []
 
     def put_metric_data(self, request, reply):
-        self.points += [(self.now, request["Namespace"], point) for point in request["MetricData"]]
+        minute = self.now.replace(second=0, microsecond=0)  # A datapoint is dated from its period's start.
+        self.points += [(minute, request["Namespace"], point) for point in request["MetricData"]]
 
     def get_metric_data(self, request):
         def result(query):
