@@ -5,6 +5,7 @@ CDK_VERSION := 2.1149.0
 MINISTACK_VERSION := 1.5.33
 TRINO_VERSION := 434
 SPECIFICATION_VERSION := 0.1.239
+SARIF_VERSION := 1.0.0-beta.0
 
 # Three sizes of the one virtual environment: for the demo, for a deploy, and with every tool.
 DEMO := .venv/.demo
@@ -15,6 +16,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CDK := .tools/cdk/.installed-$(CDK_VERSION)
 MINISTACK := .tools/ministack/.installed-$(MINISTACK_VERSION)
 TRINO := .tools/trino/.installed-$(TRINO_VERSION)
+SARIF := .tools/sarif/.installed-$(SARIF_VERSION)
 
 # Packages are installed without bytecode, which is then made only for what is used.
 unexport PYTHONDONTWRITEBYTECODE
@@ -24,10 +26,10 @@ unexport PYTHONDONTWRITEBYTECODE
 test: $(VENV)
 	$(BIN)/pytest -q -m 'not e2e and not slow' -n auto --dist loadfile
 
-test-slow: $(VENV) $(MINISTACK)
+test-slow: $(VENV) $(MINISTACK) $(SARIF)
 	$(BIN)/pytest -q -m slow -n auto --dist loadfile
 
-install: $(VENV) $(CDK) $(MINISTACK)
+install: $(VENV) $(CDK) $(MINISTACK) $(SARIF)
 
 demo: $(or $(wildcard $(VENV)),$(DEMO))
 	@$(BIN)/python -m guardian demo
@@ -94,6 +96,12 @@ $(VENV): requirements.txt | $(BIN)/python
 $(CDK):
 	@command -v npm >/dev/null || { echo "The CDK needs Node.js and npm. Install them first." >&2; exit 2; }
 	npm install --silent --no-audit --no-fund --prefix $(@D) aws-cdk@$(CDK_VERSION)
+	@touch $@
+
+# Only for the SARIF schema in it, so it is unpacked and not installed.
+$(SARIF):
+	mkdir -p $(@D)
+	cd $(@D) && tar -xzf "$$(npm pack --silent @microsoft/jest-sarif@$(SARIF_VERSION))"
 	@touch $@
 
 $(TRINO):

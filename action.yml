@@ -21,9 +21,10 @@ runs:
   steps:
     - name: Install Guardian
       shell: bash
+      # -I keeps a venv.py or a pip.py of the checked repository from being run.
       run: |
-        python3 -m venv "$RUNNER_TEMP/guardian"
-        "$RUNNER_TEMP/guardian/bin/python" -m pip install --quiet --disable-pip-version-check \
+        python3 -I -m venv "$RUNNER_TEMP/guardian"
+        "$RUNNER_TEMP/guardian/bin/python" -I -m pip install --quiet --disable-pip-version-check \
           --constraint "$GITHUB_ACTION_PATH/requirements.txt" "${GITHUB_ACTION_PATH}[sam]"
     - name: Check
       shell: bash

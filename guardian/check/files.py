@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import webencodings
@@ -31,9 +31,9 @@ def as_text(raw: bytes) -> str:
     return str(webencodings.decode(raw, "utf-8", errors="replace")[0])
 
 
-def folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
+def folders(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[str]]]:
     """Each with the names of its files. Hidden ones hold copies, as .terraform and .terragrunt-cache do."""
-    for folder, inside, names in os.walk(top):
+    for folder, inside, names in os.walk(top, onerror=on_error):
         inside[:] = sorted(each for each in inside if each[0] != "." and each != "node_modules")
         yield Path(folder), sorted(names)
 

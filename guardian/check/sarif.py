@@ -1,11 +1,13 @@
 """Findings as SARIF 2.1.0, for code scanning and for editors."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from guardian import __version__
+from guardian.check import files
 from guardian.check.change import NotChecked
 from guardian.check.result import CheckFinding
 from guardian.model.findings import Severity
@@ -35,7 +37,8 @@ def log(
 
 def _result(finding: CheckFinding, given: Path | None) -> dict[str, Any]:
     location: dict[str, Any] = {"logicalLocations": [{"fullyQualifiedName": finding.subject}]}
-    if file := finding.file or finding.plan or given:
+    source = re.sub(r"#\d+$", "", finding.plan) if finding.plan else given  # all.json#2 is in all.json.
+    if file := finding.file or (source and files.shown(Path(source))):
         path = Path(file)
         location["physicalLocation"] = {
             "artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(path.as_posix())},

@@ -1,6 +1,7 @@
 """Several plans are one change."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -124,10 +125,48 @@ def test_a_folder_gives_its_plans_and_nothing_else(check):
     assert brief(result) == [("deleted-in-use", "critical", "out/iam/tfplan.json", ROLE)]
 
 
-def test_one_file_may_hold_several(check):
+@pytest.mark.parametrize("name", ["iam.jsonl", "iam.out", "iam", "iam.tfplan"])
+def test_a_plan_in_a_folder_need_not_be_named_json(check, name):
+    staying().write(Path("app.json"))
+    Path(name).write_text(json.dumps(deleting().document, indent=2), "utf-16")
+    assert brief(check(Path())) == [("deleted-in-use", "critical", name, ROLE)]
+
+
+def test_a_folder_that_cannot_be_listed_is_not_passed_over(guardian, monkeypatch):
+    def scandir(path, real=os.scandir):
+        return real("missing" if Path(path).name == "iam" else path)
+
+    staying().write(Path("app.json"))
+    Path("iam").mkdir()
+    monkeypatch.setattr(os, "scandir", scandir)
+    result = guardian("check", ".", "--offline")
+    assert (result.status, "may hold plans" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": 2}, {"sort_keys": True}], ids=str)
+@pytest.mark.parametrize(
+    "form", ["A\nB\n", "AB", "A B", "\ufeffA\ufeffB", "A,B", "[A,B]", "[\n A, B\n]", "[A][B]"]
+)
+def test_one_file_may_hold_several(check, form, style):
+    plans = {"A": staying().document, "B": deleting().document}
+    text = "".join(json.dumps(plans[each], **style) if each in plans else each for each in form)
+    Path("all.json").write_text(text, "utf-8")
+    assert brief(check(Path("all.json"))) == [("deleted-in-use", "critical", "all.json#2", ROLE)]
+
+
+def test_so_may_terragrunt_s_log(check):
     plans = (json.dumps(each.document) for each in (staying(), deleting()))
     Path("all.json").write_text("".join(f"12:00:01.000 STDOUT [unit] terraform: {each}\n" for each in plans))
     assert brief(check(Path("all.json"))) == [("deleted-in-use", "critical", "all.json#2", ROLE)]
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"), [("[A,", "cut short"), ('A{"format_v', "cut short"), ('A\n{"values": {}}', "a state")]
+)
+def test_a_file_that_lacks_one_of_its_plans_is_refused(guardian, form, cause):
+    Path("all.json").write_text(form.replace("A", json.dumps(staying().document)))
+    result = guardian("check", "all.json", "--offline")
+    assert (result.status, cause in result.err) == (2, True)
 
 
 @pytest.mark.parametrize("text", ["", '{"form', "Error: no state", '{"format_version": "1.0", "values": {}}'])

@@ -1,12 +1,16 @@
 """The files that `--report` writes."""
 
 import json
+from pathlib import Path
 
+import jsonschema
 import pytest
 
-from testkit.plans import Plan, role, sample
+from testkit.plans import SAMPLES, Plan, function, role, sample
 
+ROOT = Path(__file__).parents[2]
 HARMFUL = sample("user-holds-a-literal-arn")
+SCHEMA = ROOT / ".tools/sarif/package/lib/schemas/sarif-2.1.0-rtm.5.json"
 
 
 @pytest.fixture
@@ -33,9 +37,34 @@ def test_sarif_has_the_rule_the_level_a_place_and_what_was_not_checked(sarif):
     run = sarif(HARMFUL, "--offline", "--name", "prod")
     [result], [invocation] = run["results"], run["invocations"]
     assert (result["ruleId"], result["level"], result["suppressions"]) == ("deleted-in-use", "error", [])
-    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == HARMFUL.as_uri()
+    assert (
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        == HARMFUL.relative_to(ROOT).as_posix()
+    )
     assert run["automationDetails"]["id"] == "guardian/prod/"
     assert invocation["toolExecutionNotifications"][0]["message"]["text"].startswith("Offline")
+
+
+def test_a_plan_among_several_in_a_file_is_put_on_that_file(sarif, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plans = (
+        Plan().delete("aws_iam_role.a", role("a")),
+        Plan().keep("aws_lambda_function.a", function("a", "a")),
+    )
+    (tmp_path / "all plans.json").write_text(json.dumps([each.document for each in plans]))
+    [result] = sarif(tmp_path / "all plans.json", "--offline")["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "all%20plans.json"
+
+
+@pytest.mark.slow
+def test_sarif_is_valid_by_its_schema(guardian, tmp_path):
+    validator = jsonschema.Draft7Validator(json.loads(SCHEMA.read_bytes()))
+    for plan in sorted(SAMPLES.glob("*/plan.json")):
+        guardian(
+            "check", plan, "--offline", "--allow=role/*-v1", "--name=a b", f"--report={tmp_path}/a.sarif"
+        )
+        validator.validate(json.loads((tmp_path / "a.sarif").read_bytes()))
+        (tmp_path / "a.sarif").unlink()
 
 
 def test_what_is_allowed_is_a_suppressed_note(sarif):

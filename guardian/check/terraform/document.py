@@ -18,7 +18,10 @@ DEEPEST = 128
 
 _REMEDY = "Run `terraform plan -out=tfplan`, then pass tfplan or the output of `terraform show -json tfplan`."
 # Terragrunt puts a time and a name before each line. The `::debug::` copy of setup-terraform is not one.
-_OPENING = re.compile(r'^(?:[^\S\n]*|(?!::)[^{\n]*(?=\{"format_version"))(\{\s*(?:"|\Z))', re.MULTILINE)
+_START = r'(?:[^\S\n]*|(?!::)[^{\n]*(?=\{"format_version"))((?:\[\s*)?\{\s*(?:"|\Z))'
+_OPENING = re.compile(f"^{_START}", re.MULTILINE)
+_ADJOINING = re.compile(f"[,\ufeff]?{_START}")
+"""`cat` puts the next plan on the same line, if a file does not end in a newline."""
 _NESTED = frozenset({dict, list})
 _TEMPLATE = re.compile(r"""\bType["']?\s*:\s*["']?AWS::""")
 _PLAIN_PLAN = re.compile(r"will perform the following actions|No changes\.|Plan: .{0,80} to add")
@@ -138,6 +141,8 @@ def parse(text: str, name: str) -> list[Plan]:
         )
     if not plans:
         raise GuardianError(f"{name} {_what_it_is(text, documents)}. {_REMEDY}")
+    if any(map(_is_state, documents)):  # `terraform show -json` was run for one unit without its plan.
+        raise GuardianError(f"{name} holds a state among its plans. {_REMEDY}")
     return [_plan(each, name) for each in plans]
 
 
@@ -173,9 +178,9 @@ def _too_deep(name: str) -> GuardianError:
 
 
 def _objects(text: str, name: str) -> Iterator[dict[str, Any]]:
-    """The JSON objects among a wrapper's own lines."""
+    """The JSON objects among a wrapper's own lines, and those of an array, as `jq --slurp` makes."""
     decoder, position = json.JSONDecoder(), 0
-    while opening := _OPENING.search(text, position):
+    while opening := _ADJOINING.match(text, position) or _OPENING.search(text, position):
         try:
             found, position = decoder.raw_decode(text, opening.start(1))
         except json.JSONDecodeError as error:
@@ -187,7 +192,11 @@ def _objects(text: str, name: str) -> Iterator[dict[str, Any]]:
             raise _too_deep(name) from None
         except ValueError:
             raise GuardianError(f"{name} is not JSON that Terraform writes. {_REMEDY}") from None
-        yield found
+        yield from (each for each in (found if isinstance(found, list) else [found]) if type(each) is dict)
+
+
+def _is_state(document: dict[str, Any]) -> bool:
+    return bool(document.keys() & {"lineage", "values"}) or document.keys() == {"format_version"}
 
 
 def _what_it_is(text: str, documents: list[dict[str, Any]]) -> str:
@@ -196,7 +205,7 @@ def _what_it_is(text: str, documents: list[dict[str, Any]]) -> str:
         return "is empty"
     if "@level" in keys:
         return "is the stream of messages that `terraform plan -json` prints, which holds no values"
-    if keys & {"lineage", "values"} or keys == {"format_version"}:
+    if any(map(_is_state, documents)):
         return "is a state file, not a plan"
     if _PLAIN_PLAN.search(text):
         return "is the text that `terraform plan` prints for people"

@@ -11,11 +11,13 @@ from guardian.check.terraform.document import LARGEST
 from guardian.model.errors import GuardianError
 
 _OF_TERRAFORM = re.compile(r'"(format_version|resource_changes|@level)"')
+_SHOWN = re.compile(r'[\s[]*\{\s*"format_version"')
+"""How the output of `terraform show -json` begins, whatever its file is called."""
 
 
 def plans_in(folder: Path) -> list[Path]:
-    below = [each / name for each, names in files.folders(folder) for name in names if name[0] != "."]
-    shown = {each for each in below if each.suffix.lower() == ".json" and _may_be_a_plan(each)}
+    below = [it / name for it, names in files.folders(folder, _refuse) for name in names if name[0] != "."]
+    shown = set(filter(_may_be_a_plan, below))
     # Terragrunt writes tfplan.json beside tfplan.tfplan, which only its own cache could show.
     saved = (it for it in below if shown.isdisjoint((it.with_suffix(".json"), Path(f"{it}.json"))))
     if found := [*filter(_is_saved, saved), *sorted(shown)]:
@@ -29,8 +31,14 @@ def plans_in(folder: Path) -> list[Path]:
     raise GuardianError(f"{folder} is a folder with no manifest.json and no plan. {advice}")
 
 
+def _refuse(error: OSError) -> None:
+    raise GuardianError(f"{error.filename} may hold plans, and cannot be read: {error.strerror}.")
+
+
 def _may_be_a_plan(path: Path) -> bool:
-    """Only whole JSON of another kind is passed over. An empty or a cut file may be a plan that failed."""
+    """Only whole JSON of another kind is passed over. An empty or a cut .json may be a plan that failed."""
+    if path.suffix.lower() != ".json":
+        return bool(_SHOWN.match(files.as_text(_head(path))))
     text = files.as_text(files.read_bytes(path, LARGEST + 1))
     with suppress(msgspec.DecodeError, RecursionError):
         return bool(_OF_TERRAFORM.search(text)) or not msgspec.json.decode(text, type=msgspec.Raw)
@@ -39,5 +47,9 @@ def _may_be_a_plan(path: Path) -> bool:
 
 def _is_saved(path: Path) -> bool:
     """A function's code is a zip archive too, but its first entry is not named tfplan."""
-    head = files.read_bytes(path, 36) if path.is_file() else b""
-    return path.name.endswith("tfplan") or (head[:2], head[30:]) == (b"PK", b"tfplan")
+    head = _head(path)
+    return path.name.endswith("tfplan") or (head[:2], head[30:36]) == (b"PK", b"tfplan")
+
+
+def _head(path: Path) -> bytes:
+    return files.read_bytes(path, 100) if path.is_file() else b""
