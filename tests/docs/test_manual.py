@@ -99,7 +99,10 @@ def test_the_output_in_the_readme_is_what_the_command_prints(guardian, monkeypat
     monkeypatch.chdir(ROOT)
     (block,) = blocks(ROOT / "README.md", "console")
     command, output = block.split("\n", 1)
-    assert guardian(*shlex.split(command)[2:]).out == output
+    result = guardian(*shlex.split(command)[2:])
+    # The exception that it offers ends 30 days from today.
+    printed, shown = (re.sub(r"until = \d{4}-\d\d-\d\d", "until", each) for each in (result.out, output))
+    assert (result.status, printed) == (1, shown)
 
 
 def test_the_output_of_uses_is_what_the_command_prints(guardian, tmp_path):
