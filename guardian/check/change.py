@@ -77,6 +77,14 @@ class ChangedResource:
     def is_removed(self) -> bool:
         return self.action in (Action.DELETE, Action.REPLACE)
 
+    @property
+    def is_made(self) -> bool:
+        return self.action in (Action.CREATE, Action.REPLACE)
+
+    @property
+    def stays(self) -> bool:
+        return self.action in (Action.KEEP, Action.UPDATE)
+
 
 class NotChecked(Struct, frozen=True, kw_only=True):
     """Something that could not be judged in full. Its JSON form is public."""

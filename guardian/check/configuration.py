@@ -37,6 +37,10 @@ class Manner(Enum):
     WATCHES = auto()
     """An alarm's dimension, a dashboard, a permission's source or an event pattern."""
 
+    @property
+    def is_use(self) -> bool:
+        return self in (Manner.USES, Manner.VARIABLE)
+
 
 class Setting(NamedTuple):
     path: tuple[str, ...]

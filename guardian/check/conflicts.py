@@ -1,7 +1,6 @@
 """The judge of `name-conflict`: two addresses claim one object in AWS."""
 
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
@@ -12,13 +11,11 @@ from guardian.check.allow import Allowances
 from guardian.check.change import Action, texts
 from guardian.check.objects import Object, Objects, inline_rules, type_of
 from guardian.check.predictions import Predicted
-from guardian.check.result import CheckFinding
+from guardian.check.result import CheckFinding, foreseen, identifier
 from guardian.check.steps import Steps
-from guardian.check.wording import identifier
-from guardian.model.findings import LIST_CAP, Rule, Severity, Status
+from guardian.model.findings import Rule, Severity
 from guardian.model.placeholders import is_placeholder
 from guardian.model.spelling import counted
-from guardian.model.times import iso
 from guardian.services import stores
 from guardian.specification import ResourceType, resource_types
 
@@ -129,10 +126,9 @@ def _among(resources: Sequence[Predicted], objects: Objects, same: Mapping[str, 
     made: dict[Object, list[Predicted]] = {}
     changed = {type_of(each.resource) for each in resources if each.resource.action is not Action.KEEP}
     for each in resources:
-        action, type = each.resource.action, type_of(each.resource)
+        stays, type = each.resource.stays, type_of(each.resource)
         if type not in changed and "security_group" not in type and not stores.of_type(type):
             continue
-        stays = action in (Action.KEEP, Action.UPDATE)
         before, after = (
             dict.fromkeys([*objects.of(each, end, same), *(inline_rules(each, end) if stays else ())])
             for end in (each.before, each.after)
@@ -235,17 +231,13 @@ def _finding(
     if worst.clash is not Clash.TAKEN:
         impact += "".join(f" Its data is lost. {it.impact}" for it in caused[worst] if _loses_data(it))
     others = len({each.address for each in rated}) - 1
-    return CheckFinding(
+    return foreseen(
+        Rule.NAME_CONFLICT,
+        rated[worst],
+        worst.resource,
+        old.near,
+        users,
         id=identifier(Rule.NAME_CONFLICT, f"{worst.resource} {new.address}"),
-        rule=Rule.NAME_CONFLICT,
-        severity=rated[worst],
-        status=Status.OPEN,
-        resource=worst.resource,
-        affected=tuple(users[:LIST_CAP]),
-        affected_total=len(users),
-        account=old.near.account,
-        region=old.near.region,
-        opened_at=iso(time.time()),
         title=title.format(old="its predecessor still" if is_itself else old.address, new=new.address),
         impact=impact + f" The same goes for {counted(others, 'other resource')}." * bool(others),
         fix=fix,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from guardian.check.change import Action
 from guardian.check.predictions import Predicted, Snapshot
 from guardian.model.kinds import last_segment
 from guardian.model.mentions import name_in_variables, spellings
@@ -33,6 +32,11 @@ class Departure:
     names: frozenset[str]
     """Its bare names. Empty if it comes back under them."""
 
+    @classmethod
+    def whole(cls, each: Predicted, end: Snapshot) -> "Departure":
+        """As if all that it goes by at this end went. A search for it finds all its users."""
+        return cls(each, frozenset(identifiers(each, end)), frozenset(names(each, end)))
+
     @property
     def is_shared(self) -> bool:
         """Could something outside the change miss it? Not a bucket's setting, nor an API's deployment."""
@@ -41,7 +45,7 @@ class Departure:
 
 def departures(resources: Sequence[Predicted]) -> list[Departure]:
     removed = [each for each in resources if each.resource.is_removed and is_of_aws(each)]
-    made = [each for each in resources if each.resource.action in (Action.CREATE, Action.REPLACE)]
+    made = [each for each in resources if each.resource.is_made]
     given = {found for each in made for found in identifiers(each, each.after)} if removed else set()
     taken = {(_place(each), name) for each in made for name in names(each, each.after)} if removed else set()
     found = []

@@ -56,12 +56,11 @@ def effects(inventory: Inventory) -> Iterator[Effect]:
 
 
 def _effects(inventory: Inventory, each: Transition) -> Iterator[Effect]:
-    action = each.resource.action
     if each.resource.is_removed and not each.declared.exclusive:
         yield from _removal(inventory, each)
-    if action in (Action.CREATE, Action.REPLACE):
+    if each.resource.is_made:
         yield from _creation(inventory, each)
-    elif action is Action.UPDATE:
+    elif each.resource.action is Action.UPDATE:
         yield from _update(inventory, each)
 
 

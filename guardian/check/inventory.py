@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from guardian.check.change import Action
 from guardian.check.predictions import Predicted
 from guardian.check.states import SlotKey, Transition, transitions
 from guardian.model.facts import EXISTENCE
@@ -39,7 +38,7 @@ class Inventory:
 
         An update puts most attachments back. But UpdateAlias fails on an alias that is gone.
         """
-        is_kept = each.declared.is_attachment and each.resource.action in (Action.KEEP, Action.UPDATE)
+        is_kept = each.declared.is_attachment and each.resource.stays
         if not (is_kept and self.comes_back(self.catalog.key(owner))):
             return False
         return each.before.said == each.after.said or any(slot == EXISTENCE for _, slot in each.before.said)
@@ -48,8 +47,8 @@ class Inventory:
 def inventory_of(resources: Sequence[Predicted], catalog: Catalog) -> Inventory:
     declared, key = transitions(resources, catalog), catalog.key
     own = [each for each in declared if not each.declared.is_attachment]
-    made = (each for each in own if each.resource.action in (Action.CREATE, Action.REPLACE))
-    staying = (each for each in own if each.resource.action in (Action.KEEP, Action.UPDATE))
+    made = (each for each in own if each.resource.is_made)
+    staying = (each for each in own if each.resource.stays)
     kept = {key(arn): each for each in staying for arn in each.before.arns}
     others = ((each.before.arn, each) for each in resources if each.declared is None)
     attachments: dict[str, list[Transition]] = {}

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from guardian.check import allow, wording
+from guardian.check import allow
 from guardian.check.advice.spelling import listed
 from guardian.check.change import NotChecked
-from guardian.check.result import CheckFinding
+from guardian.check.result import CheckFinding, foreseen, identifier
 from guardian.check.steps import Steps
 from guardian.check.successors import Succession, is_restored, successions
 from guardian.model.arns import Arn
-from guardian.model.findings import LIST_CAP, Rule, Severity, Status
+from guardian.model.findings import Rule, Severity
 from guardian.model.stores import Contents, Successor, at_worst, impact, verdict
-from guardian.model.times import DAY, iso
+from guardian.model.times import DAY
 from guardian.rules.episode import sentence
 from guardian.services import paths, stores
 from guardian.specification import resource_types
@@ -80,20 +80,16 @@ def _finding(each: Succession, contents: Contents, severity: Severity, now: floa
         fate = "cannot be deleted as it is" if contents.is_protected else "would be deleted with its data"
     forcing = [f"`{name}`" for name in _forcing(each)]
     cause = f" {listed(forcing)} force{'s' * (len(set(forcing)) == 1)} the replacement." if forcing else ""
-    users = [user.before.arn or user.resource.address for user in each.users]
+    near = where._replace(account=where.account or old.near.account, region=where.region or old.near.region)
     until = datetime.fromtimestamp(now + _ALLOWED_FOR, UTC).date()
     entry = allow.entry(each.arn, Rule.DATA_LOST, "Its data is no longer needed", until)
-    return CheckFinding(
-        id=wording.identifier(Rule.DATA_LOST, each.arn),
-        rule=Rule.DATA_LOST,
-        severity=severity,
-        status=Status.OPEN,
-        resource=each.arn,
-        affected=tuple(users[:LIST_CAP]),
-        affected_total=len(users),
-        account=where.account or old.near.account,
-        region=where.region or old.near.region,
-        opened_at=iso(now),
+    return foreseen(
+        Rule.DATA_LOST,
+        severity,
+        each.arn,
+        near,
+        [user.name for user in each.users],
+        id=identifier(Rule.DATA_LOST, each.arn),
         title=sentence(f"{store.noun} {store.name(each.arn)} {fate}"),
         impact=impact(contents, store.unit, now) + cause,
         fix=f"{_keeping(each, forcing)} {PASTE}\n{entry}",

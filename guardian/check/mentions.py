@@ -1,23 +1,20 @@
 """The judge of mentions. It needs no declaration, and says only where a mention is, never a value."""
 
-import hashlib
-import time
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from guardian.check.advice.spelling import first_and_others
 from guardian.check.change import Action, NotChecked, texts
 from guardian.check.configuration import Manner
 from guardian.check.departures import Departure
 from guardian.check.predictions import Predicted
-from guardian.check.result import CheckFinding, When
+from guardian.check.result import CheckFinding, When, foreseen, identifier
 from guardian.check.search import Mention, Search
 from guardian.check.states import transitions
 from guardian.check.steps import Steps
-from guardian.model.findings import LIST_CAP, Rule, Severity, Status
+from guardian.model.findings import Rule, Severity
 from guardian.model.mentions import Identifiers
 from guardian.model.placeholders import is_placeholder
-from guardian.model.spelling import counted
-from guardian.model.times import iso
 from guardian.model.traits import HasRoutes
 
 _MOST_NAMED = 5
@@ -86,26 +83,21 @@ def _paths(mention: Mention) -> list[tuple[str, ...]]:
 def _finding(target: Predicted, mentions: list[Mention]) -> CheckFinding:
     uses = [each for each in mentions if each.manner is not Manner.WATCHES]
     mentions, resource, name = uses or mentions, target.resource, _name(target)
-    users = list(dict.fromkeys(each.user.resource.address for each in mentions))
+    who = first_and_others([each.user.resource.address for each in mentions])
     places = list(dict.fromkeys(f"`{each.attribute}` of {each.user.resource.address}" for each in mentions))
     paths = dict.fromkeys(path for each in mentions for path in _paths(each))
     affected = list(dict.fromkeys(user for path in paths for user in path[:-1]))
     is_replaced = resource.action is Action.REPLACE
-    who = users[0] + f" and {counted(len(users) - 1, 'other')}" * (len(users) > 1)
     where = ", ".join(places[:_MOST_NAMED]) + f" and {len(places) - _MOST_NAMED:,} more" * (
         len(places) > _MOST_NAMED
     )
-    return CheckFinding(
-        id=hashlib.blake2b(f"check mention {name}".encode(), digest_size=6).hexdigest(),
-        rule=Rule.DELETED_IN_USE,
-        severity=Severity.WARNING if uses else Severity.INFO,
-        status=Status.OPEN,
-        resource=name,
-        affected=tuple(affected[:LIST_CAP]),
-        affected_total=len(affected),
-        account=resource.near.account,
-        region=resource.near.region,
-        opened_at=iso(time.time()),
+    return foreseen(
+        Rule.DELETED_IN_USE,
+        Severity.WARNING if uses else Severity.INFO,
+        name,
+        resource.near,
+        affected,
+        id=identifier("mention", name),
         title=f"{resource.address} would be {'replaced' if is_replaced else 'deleted'}, "
         f"and {who} would still name {'the old one' if is_replaced else 'it'}",
         impact=f"It is named in {where}. "

@@ -18,7 +18,6 @@ from guardian.specification import ResourceType, resource_types
 
 Object = tuple[object, ...]
 
-_MAKING = (Action.CREATE, Action.REPLACE)
 _UNIQUE = {
     "aws_api_gateway_resource": "parent_id path_part",
     "aws_apigatewayv2_route": "api_id route_key",
@@ -72,7 +71,7 @@ class Objects:
     def __init__(self, resources: Sequence[Predicted], catalog: Catalog) -> None:
         self._catalog = catalog
         arguments: dict[str, set[str]] = {}
-        for new in (each.resource for each in resources if each.resource.action in _MAKING):
+        for new in (each.resource for each in resources if each.resource.is_made):
             given = (name for name, value in (new.after or {}).items() if not _is_computed(new, name, value))
             arguments.setdefault(type_of(new), set()).update(given)
         self._shown: dict[str, set[tuple[str, ...]]] = {}

@@ -1,20 +1,17 @@
 """The judge of mentions outside the change: in the environments of live functions and ECS services."""
 
-import hashlib
-import time
 from collections.abc import Collection, Iterator, Sequence
 
 from guardian.check.change import Action, NotChecked, Why
 from guardian.check.departures import Departure
 from guardian.check.harms import Accounts
-from guardian.check.result import CheckFinding
+from guardian.check.result import CheckFinding, foreseen, identifier
 from guardian.check.steps import Steps
 from guardian.engine.regions import is_closed
 from guardian.model.arns import Arn
 from guardian.model.errors import Unreadable
-from guardian.model.findings import LIST_CAP, Rule, Severity, Status
+from guardian.model.findings import Rule, Severity
 from guardian.model.spelling import counted
-from guardian.model.times import iso
 
 
 def judge(
@@ -62,17 +59,13 @@ def _finding(arn: str, gone: Departure, users: list[str], steps: Steps) -> Check
     resource = gone.old.resource
     who = steps.catalog.label(users[0]) + f" and {counted(len(users) - 1, 'other')}" * (len(users) > 1)
     how, it = ("replaced", "the old one") if resource.action is Action.REPLACE else ("deleted", "it")
-    return CheckFinding(
-        id=hashlib.blake2b(f"check outside {arn}".encode(), digest_size=6).hexdigest(),
-        rule=Rule.DELETED_IN_USE,
-        severity=Severity.WARNING,
-        status=Status.OPEN,
-        resource=arn,
-        affected=tuple(users[:LIST_CAP]),
-        affected_total=len(users),
-        account=resource.near.account,
-        region=resource.near.region,
-        opened_at=iso(time.time()),
+    return foreseen(
+        Rule.DELETED_IN_USE,
+        Severity.WARNING,
+        arn,
+        resource.near,
+        users,
+        id=identifier("outside", arn),
         title=f"{resource.address} would be {how}, and the environment of {who} would still name {it}",
         impact="This change does not update that environment, so whatever uses it from there will fail.",
         fix=f"Deploy an environment that no longer names it first, or keep {resource.address} as it is.",

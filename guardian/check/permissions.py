@@ -1,6 +1,5 @@
 """The policies that a change narrows, and what only the change can tell the rule about them."""
 
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -9,20 +8,19 @@ from guardian.check.configuration import Manner, settings
 from guardian.check.departures import names
 from guardian.check.effects import Effect
 from guardian.check.predictions import Predicted, Snapshot
-from guardian.check.result import CheckFinding
+from guardian.check.result import CheckFinding, foreseen, identifier
 from guardian.check.steps import Steps
-from guardian.check.wording import identifier
 from guardian.engine.evaluation import empty_graph, evaluate
 from guardian.graph import policies
 from guardian.model.arns import is_arn
 from guardian.model.facts import ACCESS, ATTACHMENT, GRANT, TEXT, Ref, Seen
-from guardian.model.findings import Rule, Severity, Status
+from guardian.model.findings import Rule, Severity
 from guardian.model.mentions import MENTIONS, Targets, mentioned
 from guardian.model.needs import Admits
 from guardian.model.permissions import Answer, resources_in
 from guardian.model.placeholders import is_placeholder
 from guardian.model.policies import canonical, takes_away
-from guardian.model.times import NEVER, iso
+from guardian.model.times import NEVER
 from guardian.rules import denied
 from guardian.rules.episode import RuleContext, sentence
 from guardian.services import paths
@@ -57,15 +55,12 @@ def _overwritten(steps: Steps) -> Iterator[CheckFinding]:
             old = getattr(kept.after.said.get(slot, ("", None))[1], "document", None)
             if kept.resource.action is Action.KEEP and document and takes_away([old], [document]):
                 new, near = effect.resource.address, effect.resource.near
-                yield CheckFinding(
+                yield foreseen(
+                    Rule.NAME_CONFLICT,
+                    Severity.WARNING,
+                    effect.arn,
+                    near,
                     id=identifier(Rule.NAME_CONFLICT, new),
-                    rule=Rule.NAME_CONFLICT,
-                    severity=Severity.WARNING,
-                    status=Status.OPEN,
-                    resource=effect.arn,
-                    account=near.account,
-                    region=near.region,
-                    opened_at=iso(time.time()),
                     title=f"{new} would overwrite the inline policy of {kept.resource.address}",
                     impact="The role loses what that one allows, and each apply then undoes the last.",
                     fix="Give each inline policy of the role a name of its own.",

@@ -51,6 +51,11 @@ class Predicted:
     is_owner_assumed: bool = False
     """Only the deploy will tell what it is attached to. It is taken to stay where it is."""
 
+    @property
+    def name(self) -> str:
+        """What a finding calls it."""
+        return self.before.arn or self.resource.address
+
 
 def predicted(resources: Sequence[ChangedResource], types: Mapping[str, Declared]) -> tuple[Predicted, ...]:
     predictor = _Predictor(resources, types)
@@ -192,7 +197,7 @@ class _Predictor:
             return {key: self._filled(resource, name, Unknown(), each) for key, each in was.items()}
         if isinstance(was, str) and self._names_only_what_comes_back(was):
             return was
-        if source := self._source(resource, name, value, was):
+        if source := self._source(resource, value, was):
             return self._attribute(*source)
         if was and str(was) not in self._removed and self._names_owner(resource, name):
             # A data source that is read during the apply mostly gives the role that it gave before.
@@ -211,7 +216,7 @@ class _Predictor:
         are_back = [self._attribute(*each) == arn for arn, sources in inside for each in sources.items()]
         return bool(are_back) and all(are_back)
 
-    def _source(self, resource: ChangedResource, name: str, value: Unknown, was: Any) -> _Attribute | None:
+    def _source(self, resource: ChangedResource, value: Unknown, was: Any) -> _Attribute | None:
         joined = self._successors.get(was, {}) if isinstance(was, str) else {}
         if named := self._by_address.get(value.address or ""):
             return named, value.attribute if named is resource else joined.get(named, value.attribute)

@@ -1,11 +1,16 @@
 """What a check gives back. The JSON form of `CheckFinding` is public."""
 
+import hashlib
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NotRequired, TypedDict, Unpack
 
 from guardian.check.change import NoEvidence, NotChecked
-from guardian.model.findings import Finding, Severity, report
+from guardian.model.arns import Arn
+from guardian.model.findings import LIST_CAP, Finding, Rule, Severity, Status, report
+from guardian.model.times import iso
 
 
 class When(StrEnum):
@@ -35,6 +40,38 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
     @property
     def place(self) -> str | None:
         return self.file and f"{self.file}:{self.line}"
+
+
+def identifier(judge: str, subject: str) -> str:
+    """Without the time in it, so that two runs on one pull request can be compared."""
+    return hashlib.blake2b(f"check {judge} {subject}".encode(), digest_size=6).hexdigest()
+
+
+class _Told(TypedDict):
+    id: str
+    title: str
+    impact: str
+    fix: str
+    address: str
+    paths: NotRequired[tuple[tuple[str, ...], ...]]
+
+
+def foreseen(
+    rule: Rule, severity: Severity, resource: str, near: Arn, users: Sequence[str] = (), **told: Unpack[_Told]
+) -> CheckFinding:
+    """A finding that comes of no rule's episode."""
+    return CheckFinding(
+        rule=rule,
+        severity=severity,
+        status=Status.OPEN,
+        resource=resource,
+        affected=tuple(users[:LIST_CAP]),
+        affected_total=len(users),
+        account=near.account,
+        region=near.region,
+        opened_at=iso(time.time()),
+        **told,
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,14 +62,11 @@ class Search:
 
     def _mentioners(self, links: Collection[Predicted]) -> dict[Predicted, list[Predicted]]:
         """To the rules an instance profile is idle, and needs no role, if only an EC2 instance has it."""
-        sought = [
-            Departure(it, frozenset(identifiers(it, it.after)), frozenset(names(it, it.after)))
-            for it in links
-        ]
+        sought = [Departure.whole(each, each.after) for each in links]
         rest = (each for each in self._resources if each not in links) if links else ()
         found: dict[Predicted, list[Predicted]] = {}
         for each in Search(sought, rest, self._transitions.values(), self._catalog)._declared_or_not():
-            if each.is_certain and not each.is_declared and each.manner in (Manner.USES, Manner.VARIABLE):
+            if each.is_certain and not each.is_declared and each.manner.is_use:
                 found.setdefault(each.target.old, []).append(each.user)
         return found
 

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from guardian.check.change import Action, ChangedResource, Unknown, Values, texts
-from guardian.check.configuration import Manner
-from guardian.check.departures import Departure, identifiers, names
+from guardian.check.departures import Departure
 from guardian.check.predictions import Predicted
 from guardian.check.search import Mention, Search
 from guardian.check.steps import Steps
@@ -43,7 +42,7 @@ def successions(steps: Steps) -> Iterator[Succession]:
     going = {each: store for each, store in own if each.resource.is_removed or each.resource.leaves}
     if not going:
         return
-    made = {each: store for each, store in own if each.resource.action in (Action.CREATE, Action.REPLACE)}
+    made = {each: store for each, store in own if each.resource.is_made}
     mentions, new_ones = _mentions(steps, going, made), _NewOnes(made, going)
     apart = {it.before.id: it.before.values for it in steps.resources if it.resource.type in stores.SETTINGS}
     rekeyed = dict(_rekeyed(going, made))
@@ -88,12 +87,8 @@ class _NewOnes:
                 self.by_arn[store.named(name, each.resource.near)] = each
             if each.resource.address not in taken:
                 self.by_place.setdefault((store, _place(each.resource)), []).append(each)
-            for it in {
-                *identifiers(each, each.after),
-                *names(each, each.after),
-                each.after.id,
-                each.resource.block,
-            }:
+            known = Departure.whole(each, each.after)
+            for it in {*known.identifiers, *known.names, each.after.id, each.resource.block}:
                 self._known_as.setdefault(it or "", []).append(each)
         self._sought = Identifiers(self._known_as)
 
@@ -148,16 +143,13 @@ def _mentions(
     steps: Steps, going: dict[Predicted, DataStore], made: dict[Predicted, DataStore]
 ) -> dict[Predicted, list[Mention]]:
     """Who names each store before the change, and stays. A bucket's own policy is no user of it."""
-    sought = [
-        Departure(each, frozenset(identifiers(each, each.before)), frozenset(names(each, each.before)))
-        for each in going
-    ]
+    sought = [Departure.whole(each, each.before) for each in going]
     staying = (each for each in steps.resources if each.resource.before and each.resource.after)
     users = {unchanged(each): each for each in staying if each not in going and each not in made}
     found: dict[Predicted, list[Mention]] = {}
     for each in Search(sought, users, (), steps.catalog).mentions():
         is_part = each.user.resource.type.startswith(each.target.old.resource.type)
-        if each.manner in (Manner.USES, Manner.VARIABLE) and not is_part:
+        if each.manner.is_use and not is_part:
             found.setdefault(each.target.old, []).append(each._replace(user=users[each.user]))
     return found
 

@@ -1,6 +1,5 @@
 """The judge of the order of plans. A user that another plan moves suffers only if that plan comes second."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -8,15 +7,12 @@ from msgspec.structs import replace
 from guardian.check.addresses import plan_of
 from guardian.check.advice.spelling import listed
 from guardian.check.change import Action, ChangedResource
-from guardian.check.configuration import Manner
 from guardian.check.predictions import Predicted
-from guardian.check.result import CheckFinding, When
+from guardian.check.result import CheckFinding, When, foreseen, identifier
 from guardian.check.search import Search
 from guardian.check.steps import Steps
 from guardian.check.successors import unchanged
-from guardian.check.wording import identifier
-from guardian.model.findings import LIST_CAP, Rule, Severity, Status
-from guardian.model.times import iso
+from guardian.model.findings import Rule, Severity
 
 
 def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding]:
@@ -66,23 +62,19 @@ def _moved_off(steps: Steps) -> dict[Predicted, list[Predicted]]:
 def _uses(steps: Steps, resources: Iterable[Predicted]) -> dict[tuple[Predicted, str], Predicted]:
     """With no transitions, the search takes a declared reference as a mention."""
     found = Search(steps.departures, resources, (), steps.catalog).mentions()
-    uses = (each for each in found if each.manner in (Manner.USES, Manner.VARIABLE))
+    uses = (each for each in found if each.manner.is_use)
     return {(each.target.old, each.user.resource.address): each.user for each in uses}
 
 
 def _note(target: Predicted, users: list[Predicted]) -> CheckFinding:
-    name, *affected = (each.before.arn or each.resource.address for each in (target, *users))
-    return CheckFinding(
-        id=identifier(Rule.DELETED_IN_USE, f"{name} out of turn"),
-        rule=Rule.DELETED_IN_USE,
-        severity=Severity.INFO,
-        status=Status.OPEN,
-        resource=name,
-        affected=tuple(affected[:LIST_CAP]),
-        affected_total=len(affected),
-        account=target.resource.near.account,
-        region=target.resource.near.region,
-        opened_at=iso(time.time()),
+    """Without words, which `_in_turn` gives it."""
+    return foreseen(
+        Rule.DELETED_IN_USE,
+        Severity.INFO,
+        target.name,
+        target.resource.near,
+        [each.name for each in users],
+        id=identifier(Rule.DELETED_IN_USE, f"{target.name} out of turn"),
         title="",
         impact="",
         fix="",

@@ -1,11 +1,10 @@
 """A verdict as a finding. The watch's words tell of the past, and these of what a change would do."""
 
-import hashlib
-
 from msgspec.structs import asdict, replace
 
 from guardian.check import advice
-from guardian.check.result import CheckFinding, When
+from guardian.check.advice.spelling import first_and_others
+from guardian.check.result import CheckFinding, When, identifier
 from guardian.check.steps import Steps
 from guardian.check.verdicts import CheckVerdict, Outcome
 from guardian.engine.wording import describe
@@ -13,7 +12,6 @@ from guardian.model.advice import Variant
 from guardian.model.facts import Gone
 from guardian.model.findings import Rule, Severity, Status
 from guardian.model.placeholders import THE_NEXT, spelled_out
-from guardian.model.spelling import counted
 from guardian.rules.episode import Standing, sentence
 
 _TITLES: dict[Rule | Variant, str] = {
@@ -55,11 +53,6 @@ def finding(verdict: CheckVerdict, steps: Steps) -> CheckFinding:
     return CheckFinding(**asdict(foretold), address=verdict.cause.resource.address, when=when)
 
 
-def identifier(rule: Rule, resource: str) -> str:
-    """Without the time in it, so that two runs on one pull request can be compared."""
-    return hashlib.blake2b(f"check {rule} {resource}".encode(), digest_size=6).hexdigest()
-
-
 def _title(verdict: CheckVerdict) -> str:
     episode, label, cause = verdict.episode, verdict.conclusion.context.label, verdict.cause.says
     template = _TITLES.get(episode.rule if episode.variant is Variant.PLAIN else episode.variant)
@@ -71,16 +64,11 @@ def _title(verdict: CheckVerdict) -> str:
         template.replace("{when}", _WHEN.get(verdict.outcome, "")).format(
             it=label(episode.resource),
             how=cause.how if isinstance(cause, Gone) else "deleted",
-            users=_first_and_others(users, "other workload") or "whatever assumes it",
+            users=first_and_others(users, "other workload") or "whatever assumes it",
             may="may " * (verdict.outcome is Outcome.POSSIBLE),
-            lost=_first_and_others([each.what for each in episode.lost], "other setting"),
+            lost=first_and_others([each.what for each in episode.lost], "other setting"),
             actual=episode.actual,
             calls="".join(each.what for each in episode.lost[:1]),
             needing=label(next(iter(episode.affected), None)),
         )
     )
-
-
-def _first_and_others(names: list[str], noun: str) -> str:
-    others = len(set(names)) - 1
-    return "".join(names[:1]) + (f" and {counted(others, noun)}" if others > 0 else "")

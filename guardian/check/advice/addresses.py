@@ -95,9 +95,7 @@ def _without_a_move(claims: Sequence[Claim], instances: Sequence[_Instance]) -> 
     if claims[0].new.resource.block == first.block and (rekeyed := _rekeyed(instances)):
         return f"{clash} {rekeyed}"
     # What a policy's create attaches twice, most other creates refuse.
-    made = [
-        each.new.resource for each in claims if each.new.resource.action in (Action.CREATE, Action.REPLACE)
-    ]
+    made = [each.new.resource for each in claims if each.new.resource.is_made]
     taking = [each.address for each in made if not each.type.startswith("aws_iam_role_polic")]
     where = (
         f"Import it as {listed(taking)}, and stop managing the old one"

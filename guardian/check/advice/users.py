@@ -113,12 +113,11 @@ def _move(holders: list[_Holder], steps: Steps) -> Iterator[str]:
 
 def _ignored(holder: _Holder, inventory: Inventory) -> list[str]:
     """The arguments that stay as they are, though the code sets them from something that is made anew."""
-    made = (Action.CREATE, Action.REPLACE)
 
     def is_made(block: str) -> bool:
-        return any(each.resource.action in made for each in inventory.instances.get(block, ()))
+        return any(each.resource.is_made for each in inventory.instances.get(block, ()))
 
-    written = {} if holder.resource.action in made else holder.written()
+    written = {} if holder.resource.is_made else holder.written()
     return [name for name, code in written.items() if any(map(is_made, code.blocks))]
 
 
