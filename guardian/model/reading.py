@@ -43,6 +43,12 @@ def pages(aws: Aws, service: str, region: str, operation: str, /, **params: Any)
         params[sent] = page[received]
 
 
+def items(aws: Aws, service: str, region: str, operation: str, field: str, /, **params: Any) -> Iterator[Any]:
+    """What each page lists under `field`. A page without it is not understood, and raises KeyError."""
+    for page in pages(aws, service, region, operation, **params):
+        yield from page[field]
+
+
 @contextmanager
 def surprises_as_unknown(action: str) -> Iterator[None]:
     """Wrap code that takes AWS's replies apart, so that a reply of an unforeseen shape is a failed read.

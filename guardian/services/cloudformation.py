@@ -9,8 +9,7 @@ from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.commands import command
 from guardian.model.facts import Gone, Seen
-from guardian.model.kinds import Hints, Reading, Said
-from guardian.model.reading import Aws
+from guardian.model.kinds import Said
 from guardian.model.traits import SlowUpdates
 from guardian.services import paths
 from guardian.services.declare import WARNING, Get, List, Loss, Reference, Resource, Service, Type
@@ -44,9 +43,8 @@ def _status_changed(call: Call) -> Said:
         yield from ((stack, says) for says in said)
 
 
-def _shown(aws: Aws, arn: str, stack: dict[str, Any], _: Hints) -> Reading:
-    said = _status(stack["StackStatus"], stack.get("StackStatusReason"), is_nested="ParentId" in stack)
-    return STACK.shown(aws, arn, stack, *said)
+def _shown(_arn: str, stack: dict[str, Any]) -> Iterator[Seen]:
+    return _status(stack["StackStatus"], stack.get("StackStatusReason"), is_nested="ParentId" in stack)
 
 
 def _advise(harm: Harm) -> Advice:
@@ -82,7 +80,7 @@ STACK: Resource = Resource(
         gone_if=("StackStatus", "DELETE_IN_PROGRESS DELETE_COMPLETE"),
         tags="Tags",
         arn="StackId",
-        then=_shown,
+        more=_shown,
     ),
     listed=List("DescribeStacks", "Stacks[]", in_full=True),
     discover_actions=("cloudformation:ListStacks",),  # DescribeStacks needs it when it names no stack.

@@ -8,14 +8,14 @@ from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.commands import command
 from guardian.model.facts import BACKUPS, VERSION, Set
-from guardian.model.kinds import Hints, Reading, last_segment
+from guardian.model.kinds import last_segment
 from guardian.model.reading import Aws
 from guardian.model.stores import Contents
 from guardian.model.times import MINUTE, iso
 from guardian.model.traits import KnownByName, Lag
 from guardian.services import evidence, paths, stores
 from guardian.services.declare import CRITICAL, Get, List, Loss, Reference, Resource, Service, Type
-from guardian.services.declare.slots import as_seen, refs, slot_with
+from guardian.services.declare.slots import refs, slot_with
 from guardian.services.kms import KEYS
 from guardian.services.reads import moment
 
@@ -81,11 +81,9 @@ def _stream(arn: str | None) -> Set:
     return Set(VERSION, stream[1] if stream else _NO_STREAM)
 
 
-def _reading(aws: Aws, arn: str, table: dict[str, Any], _: Hints) -> Reading:
-    is_streaming = paths.first(table, "StreamSpecification.StreamEnabled")
-    return TABLE.shown(
-        aws, arn, table, as_seen(_stream(table.get("LatestStreamArn") if is_streaming else None))
-    )
+def _open_stream(_table: str, described: dict[str, Any]) -> list[Set]:
+    is_streaming = paths.first(described, "StreamSpecification.StreamEnabled")
+    return [_stream(described.get("LatestStreamArn") if is_streaming else None)]
 
 
 def _planned_stream(_table: str, values: dict[str, Any]) -> list[Set]:
@@ -139,7 +137,7 @@ TABLE: Resource = Resource(
         missing="ResourceNotFoundException",
         gone_if=("TableStatus", "DELETING"),
         born="CreationDateTime",
-        then=_reading,
+        more=_open_stream,
     ),
     listed=List("ListTables", "TableNames[]"),
     references=(

@@ -20,11 +20,7 @@ TARGET_GROUP = Resource(
         at="TargetGroups[]",
         missing="TargetGroupNotFound",
     ),
-    types=(
-        Type("aws_lb_target_group", "arn"),
-        Type("aws_alb_target_group", "arn"),
-        Type("AWS::ElasticLoadBalancingV2::TargetGroup", "arn"),
-    ),
+    types=(Type("aws_lb_target_group aws_alb_target_group AWS::ElasticLoadBalancingV2::TargetGroup", "arn"),),
 )
 
 

@@ -7,7 +7,7 @@ from guardian.model.arns import Arn, is_arn
 from guardian.model.facts import Set
 from guardian.model.kinds import ANY
 from guardian.model.needs import SENDING, calls
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items, pages
 from guardian.model.traits import NeedsAccess
 from guardian.services import paths
 from guardian.services.declare import (
@@ -72,8 +72,8 @@ def _identify(values: object, near: Arn) -> str | None:
 
 def _discover(aws: Aws, region: str) -> Iterator[str]:
     for bus in paths.texts(list(pages(aws, "events", region, "ListEventBuses")), "EventBuses.Name"):
-        for page in pages(aws, "events", region, "ListRules", EventBusName=bus):
-            yield from (rule["Arn"] for rule in page["Rules"] if rule.get("State") != "DISABLED")
+        rules = items(aws, "events", region, "ListRules", "Rules", EventBusName=bus)
+        yield from (rule["Arn"] for rule in rules if rule.get("State") != "DISABLED")
 
 
 def _planned_state(_rule: str, values: dict[str, Any]) -> Iterator[Set]:

@@ -76,9 +76,13 @@ KEY: Resource = Resource(
     get=_DESCRIBE,
     read=_read_key,
     remedy=revive_key,
-    types=tuple(
-        Type(name, "id", deleted=Gone(how=SCHEDULED), out_of_use=_if_disabled)
-        for name in ("aws_kms_key", "aws_kms_replica_key", "aws_kms_external_key", "AWS::KMS::Key")
+    types=(
+        Type(
+            "aws_kms_key aws_kms_replica_key aws_kms_external_key AWS::KMS::Key",
+            "id",
+            deleted=Gone(how=SCHEDULED),
+            out_of_use=_if_disabled,
+        ),
     ),
 )
 

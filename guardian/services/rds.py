@@ -9,7 +9,7 @@ from guardian.model.calls import Call
 from guardian.model.commands import command
 from guardian.model.facts import VERSION, Exists, Gone, Seen, Set, Statement, UpdateStarted
 from guardian.model.kinds import Hints, Reading, last_segment
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.model.stores import Contents
 from guardian.model.times import HOUR
 from guardian.model.traits import SlowUpdates
@@ -95,11 +95,9 @@ def _numbers(version: str) -> list[int]:
 def _last_failure(aws: Aws, arn: str) -> str | None:
     """RDS's words, if the last upgrade of the past two weeks failed. A description shows nothing of it."""
     which = {"SourceType": _source_type(arn), "SourceIdentifier": last_segment(arn), "Duration": _EVENTS_KEPT}
-    listed = pages(aws, "rds", Arn.parse(arn).region, "DescribeEvents", **which)
-    reply = unless_missing(
-        lambda: {"all": [it for page in listed for it in page["Events"]]}, "NotImplemented"
-    )
-    events = sorted(paths.tables(reply, "all"), key=lambda event: moment(event.get("Date")) or 0)
+    listed = items(aws, "rds", Arn.parse(arn).region, "DescribeEvents", "Events", **which)
+    events = unless_missing(lambda: list(listed), "NotImplemented") or []
+    events.sort(key=lambda event: moment(event.get("Date")) or 0)
     last = next((each for each in reversed(events) if _is_among(_FAILED | _UPGRADED, each)), None)
     return reason(last["Message"]) if last and _is_among(_FAILED, last) else None
 

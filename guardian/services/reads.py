@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,12 +15,11 @@ from guardian.model.times import epoch
 GONE = Reading((Gone(),))
 _LONGEST_REASON = 500
 
+T = TypeVar("T")
 PartRead = Callable[[], Iterable[Statement]]
 
 
-def unless_missing(
-    read: Callable[[], dict[str, Any]], code: str | tuple[str, ...], saying: str = ""
-) -> dict[str, Any] | None:
+def unless_missing(read: Callable[[], T], code: str | tuple[str, ...], saying: str = "") -> T | None:
     """None only for the error that means "it does not exist". Any other means "unknown", and is raised."""
     try:
         return read()

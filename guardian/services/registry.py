@@ -27,7 +27,12 @@ class Services:
         self.catalog = Catalog(kind for service in given for kind in service.kinds)
         self._by_name = {service.name: _completed(service, self.catalog) for service in given}
         resources = [kind for kind in self.catalog.kinds if isinstance(kind, Resource)]
-        self.types = {each.name: Declared(kind, each) for kind in resources for each in kind.types}
+        self.types = {
+            name: Declared(kind, each)
+            for kind in resources
+            for each in kind.types
+            for name in each.name.split()
+        }
         """By Terraform or CloudFormation type."""
         self.tag_calls = frozenset(call for call in holding.TAG_CALLS if call[0] in self._by_name)
         """The calls that put a hold's tag on or off. Subscribe to them only while holds are enforced."""

@@ -10,7 +10,7 @@ from guardian.model.commands import ApiCall
 from guardian.model.facts import ATTACHMENT, KEPT, Cleared, Exists, Ref, Seen, Set
 from guardian.model.findings import Rule
 from guardian.model.kinds import Hints, Reading, last_segment
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.model.traits import KnownByName, NeedsAccess, Numerous, Probed
 from guardian.services import paths
 from guardian.services.declare import (
@@ -124,8 +124,8 @@ def _read(aws: Aws, arn: str, _: Hints) -> Reading:
 
 
 def _discover(aws: Aws, region: str) -> Iterator[str]:
-    for page in pages(aws, "s3", region, "ListBuckets", BucketRegion=region, MaxBuckets=10_000):
-        yield from (f"arn:{partition_of(region)}:s3:::{each['Name']}" for each in page["Buckets"])
+    for each in items(aws, "s3", region, "ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=10_000):
+        yield f"arn:{partition_of(region)}:s3:::{each['Name']}"
 
 
 def _notified(aws: Aws, bucket: str) -> list[str]:

@@ -1,14 +1,9 @@
 """EventBridge Scheduler. An enabled schedule uses its target, and the role that it reaches that with."""
 
-from typing import Any
-
 from guardian.model.facts import EXPIRES, Set
-from guardian.model.kinds import Hints, Reading
-from guardian.model.reading import Aws
 from guardian.model.times import HOUR, MINUTE, epoch, iso
 from guardian.services import paths
 from guardian.services.declare import Fix, Get, List, Resource, Service, Switch, Type
-from guardian.services.declare.slots import as_seen
 from guardian.services.events import target_references
 from guardian.services.reads import moment
 
@@ -34,10 +29,6 @@ def _expiry(schedule: object) -> Set:
     return Set(EXPIRES, iso(last) if last and 0 < last < _TOO_FAR_TO_MATTER else None)
 
 
-def _shown(aws: Aws, arn: str, schedule: dict[str, Any], _: Hints) -> Reading:
-    return SCHEDULE.shown(aws, arn, schedule, as_seen(_expiry(schedule)))
-
-
 GROUP = Resource(
     name="schedule group",
     arn="scheduler:{region}:{account}:schedule-group/{Name}",
@@ -60,7 +51,7 @@ SCHEDULE: Resource = Resource(
         "GetSchedule",
         {"Name": "{name}", "GroupName": "{group}"},
         missing="ResourceNotFoundException",
-        then=_shown,
+        more=lambda _, schedule: [_expiry(schedule)],
     ),
     listed=List("ListSchedules", "Schedules[]", {"State": "ENABLED", "MaxResults": 100}),
     references=target_references("schedule", _RETARGET, within="Target."),

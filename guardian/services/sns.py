@@ -1,21 +1,18 @@
 """SNS topics. AWS deletes one whoever still publishes to it."""
 
-from typing import Any
-
 from guardian.model.advice import Advice, Harm
 from guardian.model.arns import is_arn
 from guardian.model.calls import Call
 from guardian.model.commands import command
 from guardian.model.facts import ACCESS, Exists, Set
 from guardian.model.findings import Severity
-from guardian.model.kinds import Hints, Reading, last_segment
+from guardian.model.kinds import last_segment
 from guardian.model.needs import Admits
 from guardian.model.policies import canonical
-from guardian.model.reading import Aws
 from guardian.model.traits import Joins
 from guardian.services import paths
 from guardian.services.declare import CRITICAL, Attachment, Get, List, Loss, Reference, Resource, Says, Type
-from guardian.services.declare.slots import as_seen, slot_of
+from guardian.services.declare.slots import slot_of
 from guardian.services.kms import KEYS
 from guardian.services.remedies import set_policy_again
 
@@ -59,10 +56,6 @@ def _listed(_topic: str, values: object) -> list[Set]:
     ]
 
 
-def _shown(aws: Aws, arn: str, topic: dict[str, Any], _: Hints) -> Reading:
-    return TOPIC.shown(aws, arn, topic, *map(as_seen, _policy(arn, topic)))
-
-
 def _set_policy(arn: str, policy: str) -> str:
     return command(
         "sns", "set-topic-attributes", arn, topic_arn=arn, attribute_name="Policy", attribute_value=policy
@@ -77,7 +70,7 @@ TOPIC: Resource = Resource(
     workload=True,
     update="CreateTopic",
     delete="DeleteTopic",
-    get=Get("GetTopicAttributes", {"TopicArn": "{arn}"}, missing="NotFound", then=_shown),
+    get=Get("GetTopicAttributes", {"TopicArn": "{arn}"}, missing="NotFound", more=_policy),
     calls={"CreateTopic SetTopicAttributes": _saved},
     listed=List("ListTopics", "Topics[]"),
     references=(_ON_KEY,),

@@ -48,15 +48,8 @@ def _resolve(given: str, near: Arn) -> str | None:
     found = _URL.fullmatch(given[:1024])
     if found is None:
         return None
-    return str(
-        Arn(
-            near.partition,
-            "sqs",
-            found["region"] or near.region,
-            found["account"] or near.account,
-            found["name"],
-        )
-    )
+    region, account = found["region"] or near.region, found["account"] or near.account
+    return str(Arn(near.partition, "sqs", region, account, found["name"]))
 
 
 def _create_again(harm: Harm, impact: str, severity: Severity) -> Advice:

@@ -4,7 +4,7 @@ import re
 
 from guardian.model.arns import Arn, is_arn
 from guardian.model.kinds import Hints, Reading
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.model.traits import KnownByName
 from guardian.services.declare import CRITICAL, Fix, Get, List, Loss, Reference, Resource, Service, Type
 from guardian.services.kms import KEYS
@@ -31,12 +31,9 @@ def _read(aws: Aws, arn: str, _: Hints) -> Reading:
     """`db` and `/db` have one ARN. A filtered page may be empty, and still be followed by a match."""
     name = PARAMETER.fields(arn)["name"]
     named = {"Key": "Name", "Option": "Equals", "Values": [f"/{name}", *([] if "/" in name else [name])]}
-    for page in pages(
-        aws, "ssm", Arn.parse(arn).region, "DescribeParameters", ParameterFilters=[named], MaxResults=50
-    ):
-        if found := page["Parameters"]:
-            return PARAMETER.shown(aws, arn, found[0])
-    return GONE
+    asked = {"ParameterFilters": [named], "MaxResults": 50}
+    found = next(items(aws, "ssm", Arn.parse(arn).region, "DescribeParameters", "Parameters", **asked), None)
+    return GONE if found is None else PARAMETER.shown(aws, arn, found)
 
 
 PARAMETER: Resource = Resource(

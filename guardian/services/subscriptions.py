@@ -87,9 +87,7 @@ SUBSCRIPTION: Resource = Resource(
     discover=_discover,
     discover_actions=("sns:ListSubscriptions",),
     references=(_TO, _FROM),
-    types=tuple(
-        Type(name, "arn", slots=_source) for name in ("aws_sns_topic_subscription", "AWS::SNS::Subscription")
-    ),
+    types=(Type("aws_sns_topic_subscription AWS::SNS::Subscription", "arn", slots=_source),),
 )
 
 SERVICE = Service(

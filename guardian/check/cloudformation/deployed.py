@@ -151,12 +151,9 @@ class Stacks:
 
     @surprises_as_unknown("list imports")
     def importers(self, export: str) -> list[str]:
-        reply = unless_missing(
-            lambda: {"Imports": self._all("ListImports", "Imports", ExportName=export)},
-            "ValidationError",
-            "not ",
-        )
-        return list(reply["Imports"]) if reply else []  # It "is not imported", or "does not exist".
+        listed = partial(self._all, "ListImports", "Imports", ExportName=export)
+        # It "is not imported", or "does not exist".
+        return unless_missing(listed, "ValidationError", "not ") or []
 
     @surprises_as_unknown("read output")
     def value(self, output: Output) -> str | None:
@@ -188,7 +185,7 @@ class Stacks:
     def _call(self, operation: str, **params: str) -> dict[str, Any]:
         return self._aws.call("cloudformation", self._region, operation, **params)
 
-    def _all(self, operation: str, items: str, **params: str) -> list[dict[str, Any]]:
+    def _all(self, operation: str, items: str, **params: str) -> list[Any]:
         replies = pages(self._aws, "cloudformation", self._region, operation, **params)
         return [item for page in replies for item in page.get(items, ())]
 

@@ -58,5 +58,5 @@ ACCOUNT = Resource(
     discover_actions=("apigateway:GET",),
     action_resources={"apigateway:GET": ("arn:*:apigateway:*::/account",)},
     references=(_LOGS_AS,),
-    types=(Type("aws_api_gateway_account", slots=_planned), Type("AWS::ApiGateway::Account", slots=_planned)),
+    types=(Type("aws_api_gateway_account AWS::ApiGateway::Account", slots=_planned),),
 )

@@ -45,7 +45,7 @@ def quick_stage(api: str, values: object) -> Iterator[tuple[str, Set]]:
 def _version(noun: str, under: str, id: str, tools: tuple[str, str], parts: dict[str, Slots]) -> Version:
     """`tools` are how its Terraform and its CloudFormation types begin."""
     arn, (terraform, stack), is_rest = f"apigateway:{{region}}::/{under}/{{{id}}}", tools, id == "RestApiId"
-    own = (f"{terraform}{'rest_' * is_rest}api", stack + id.removesuffix("Id"))
+    own = f"{terraform}{'rest_' * is_rest}api {stack}{id.removesuffix('Id')}"
     api = Resource(
         name=noun,
         arn=arn,
@@ -55,7 +55,7 @@ def _version(noun: str, under: str, id: str, tools: tuple[str, str], parts: dict
         read=None if is_rest else reads.api,
         references=CALLED,
         types=(
-            *(Type(name, "id", slots=shapes.body, versions=quick_stage) for name in own),
+            Type(own, "id", slots=shapes.body, versions=quick_stage),
             *(Attachment(name, id, slots=slots) for name, slots in parts.items()),
         ),
     )
@@ -66,10 +66,7 @@ def _version(noun: str, under: str, id: str, tools: tuple[str, str], parts: dict
         guarded=False,
         read=None if is_rest else reads.deployment,
         references=(Reference(None, api, slot="api"),),
-        types=tuple(
-            Type(name, slots=shapes.snapshot, versions=_own_stage)
-            for name in (f"{terraform}deployment", f"{stack}Deployment")
-        ),
+        types=(Type(f"{terraform}deployment {stack}Deployment", slots=shapes.snapshot, versions=_own_stage),),
     )
     stage = Resource(
         name=f"{noun} stage",
@@ -92,7 +89,7 @@ def _version(noun: str, under: str, id: str, tools: tuple[str, str], parts: dict
             Reference(None, (deployment, api), slot=SERVED),
             *(replace(each, path=None, slot=EXPORTED[0]) for each in CALLED),
         ),
-        types=(Type(f"{terraform}stage", slots=_planned), Type(f"{stack}Stage", slots=_planned)),
+        types=(Type(f"{terraform}stage {stack}Stage", slots=_planned),),
     )
     return Version(api, deployment, stage)
 
@@ -105,9 +102,8 @@ REST = _version(
     {
         "aws_api_gateway_integration": shapes.integration,
         "aws_api_gateway_method": shapes.route,
-        "aws_api_gateway_authorizer": shapes.authorizer,
+        "aws_api_gateway_authorizer AWS::ApiGateway::Authorizer": shapes.authorizer,
         "AWS::ApiGateway::Method": lambda *given: [*shapes.integration(*given), *shapes.route(*given)],
-        "AWS::ApiGateway::Authorizer": shapes.authorizer,
     },
 )
 V2 = _version(
@@ -116,11 +112,8 @@ V2 = _version(
     "ApiId",
     ("aws_apigatewayv2_", "AWS::ApiGatewayV2::"),
     {
-        "aws_apigatewayv2_integration": shapes.integration,
-        "aws_apigatewayv2_route": shapes.route,
-        "aws_apigatewayv2_authorizer": shapes.authorizer,
-        "AWS::ApiGatewayV2::Integration": shapes.integration,
-        "AWS::ApiGatewayV2::Route": shapes.route,
-        "AWS::ApiGatewayV2::Authorizer": shapes.authorizer,
+        "aws_apigatewayv2_integration AWS::ApiGatewayV2::Integration": shapes.integration,
+        "aws_apigatewayv2_route AWS::ApiGatewayV2::Route": shapes.route,
+        "aws_apigatewayv2_authorizer AWS::ApiGatewayV2::Authorizer": shapes.authorizer,
     },
 )

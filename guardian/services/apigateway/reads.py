@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from guardian.model.arns import Arn, partition_of
 from guardian.model.facts import Exists, Seen
 from guardian.model.kinds import Hints, Reading, last_segment
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items, pages
 from guardian.services import paths
 from guardian.services.apigateway import shapes
 from guardian.services.apigateway.shapes import ROUTES, api_of
@@ -31,17 +31,13 @@ def _get(aws: Aws, api: str, operation: str, **params: Any) -> dict[str, Any] | 
     return unless_missing(lambda: aws.call(client, region, operation, **params), "NotFoundException")
 
 
-def _items(aws: Aws, region: str, operation: str, **params: Any) -> list[Any]:
-    return [it for page in pages(aws, "apigatewayv2", region, operation, **params) for it in page["Items"]]
-
-
 def rest_stages(aws: Aws, region: str) -> Iterator[str]:
     for id in paths.texts(list(pages(aws, "apigateway", region, "GetRestApis", limit=500)), "items.id"):
         yield from _stages(aws, region, f"/restapis/{id}")
 
 
 def v2_stages(aws: Aws, region: str) -> Iterator[str]:
-    for api in _items(aws, region, "GetApis"):
+    for api in items(aws, "apigatewayv2", region, "GetApis", "Items"):
         yield from _stages(aws, region, f"/apis/{api['ApiId']}")
 
 
@@ -92,10 +88,10 @@ def api(aws: Aws, arn: str, _: Hints) -> Reading:
         return GONE
 
     def listed(operation: str, slots: Slots) -> list[Seen]:
-        items = _items(aws, Arn.parse(arn).region, operation, ApiId=last_segment(arn))
+        parts = items(aws, "apigatewayv2", Arn.parse(arn).region, operation, "Items", ApiId=last_segment(arn))
         # Nothing shows what a WebSocket deployment holds. A change whose event is lost is taken to be in it.
         since = 0 if found["ProtocolType"] == "WEBSOCKET" else None
-        return [replace(as_seen(says), since=since) for item in items for says in slots(arn, item)]
+        return [replace(as_seen(says), since=since) for part in parts for says in slots(arn, part)]
 
     said = [*listed("GetRoutes", shapes.route), *listed("GetIntegrations", shapes.integration)]
     if any(each.value for each in said if each.slot.endswith("/authorizer")):

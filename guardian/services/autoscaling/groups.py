@@ -102,9 +102,7 @@ GROUP = Resource(
     references=(Reference(None, (*TEMPLATES, CONFIGURATION, IMAGE), slot=TEMPLATE), _REGISTERS_WITH),
     advise=advice.for_group,
     types=(
-        Type("aws_autoscaling_group", slots=_settings),
-        Attachment("aws_autoscaling_attachment", slots=_attached),
-        Attachment("aws_autoscaling_traffic_source_attachment", slots=_attached),
-        Type("AWS::AutoScaling::AutoScalingGroup", slots=_settings),
+        Type("aws_autoscaling_group AWS::AutoScaling::AutoScalingGroup", slots=_settings),
+        Attachment("aws_autoscaling_attachment aws_autoscaling_traffic_source_attachment", slots=_attached),
     ),
 )

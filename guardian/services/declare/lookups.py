@@ -1,9 +1,10 @@
 """The calls that read a resource, and that list its kind."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from guardian.model.facts import Seen, Set
 from guardian.model.kinds import Hints, Reading
 from guardian.model.losses import filled_in
 from guardian.model.reading import Aws, pages
@@ -33,8 +34,10 @@ class Get:
     tags: str | None = None
     arn: str | None = None
     """Paths to its time of creation, its tags, and its ARN in full."""
+    more: Callable[[str, Described], Iterable[Set | Seen]] | None = None
+    """From the ARN and the resource in the reply, the slots that it shows besides those of its references."""
     then: Callable[[Aws, str, Described, Hints], Reading] | None = None
-    """Makes the reading, for a resource whose references do not say it all."""
+    """Makes the reading, where that takes further calls, or the hints."""
 
     def describe(self, aws: Aws, client: str, names: Mapping[str, str]) -> Described | None:
         params = _filled(self.params, names)

@@ -165,10 +165,12 @@ class Resource(Named):
         """What a reply shows by the declaration. `more` adds to that, or overrides it slot by slot."""
         get = self.get
         assert get
+        besides = get.more(arn, described) if get.more else ()
         said: list[Statement] = [
             Exists(born=moment(paths.first(described, get.born)) if get.born else None),
             *map(slots.as_seen, self.settings(arn, described)),
             *([Tagged(paths.tags(described, get.tags))] if get.tags else []),
+            *(slots.as_seen(says) if isinstance(says, Set) else says for says in besides),
             *more,
         ]
         exists, *rest = {says.slot: says for says in said}.values()

@@ -15,7 +15,7 @@ _DELETED = Gone()
 @dataclass(frozen=True)
 class Type:
     name: str
-    """`aws_sns_topic`, or `AWS::SNS::Topic`."""
+    """`aws_sns_topic`, or `AWS::SNS::Topic`. Several that are alike in all else are separated by spaces."""
     named_by: str | None = None
     """The path to its name, where neither the ARN form's path nor `name` finds it. It is `arn` where AWS
     generates a part of the ARN, so that no name tells it."""

@@ -28,10 +28,7 @@ TEMPLATE = Resource(
     ),
     types=(
         Type(
-            "aws_launch_template", "id", id_prefix="lt-", slots=reads.named, versions=shapes.planned_versions
-        ),
-        Type(
-            "AWS::EC2::LaunchTemplate",
+            "aws_launch_template AWS::EC2::LaunchTemplate",
             "id",
             id_prefix="lt-",
             slots=reads.named,

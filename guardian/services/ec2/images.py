@@ -26,5 +26,5 @@ IMAGE = Resource(
         gone_if=("State", "deregistered"),
         then=_reading,
     ),
-    types=(Type("aws_ami", "id"), Type("aws_ami_copy", "id"), Type("aws_ami_from_instance", "id")),
+    types=(Type("aws_ami aws_ami_copy aws_ami_from_instance", "id"),),
 )

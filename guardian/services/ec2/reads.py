@@ -4,7 +4,6 @@ from typing import Any
 
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
-from guardian.model.errors import AwsError
 from guardian.model.facts import Exists, Ref, Seen, Set, Tagged
 from guardian.model.kinds import Hints, Reading
 from guardian.model.reading import Aws
@@ -38,13 +37,10 @@ def _describe_version(aws: Aws, arn: str) -> dict[str, Any] | None:
 
 
 def version(aws: Aws, arn: str, _: Hints) -> Reading:
-    try:
-        described = _describe_version(aws, arn)
-    except AwsError as error:
-        if error.code != _NO_TEMPLATE:
-            raise
-        return Reading((Exists(),))  # The finding is the template's.
+    described = unless_missing(lambda: _describe_version(aws, arn) or {}, _NO_TEMPLATE)
     if described is None:
+        return Reading((Exists(),))  # The finding is the template's.
+    if not described:
         return GONE
     contents = shapes.contents(described.get("LaunchTemplateData"), Arn.parse(arn))
     return Reading((Exists(), Seen(shapes.CONTENTS, refs=contents)))

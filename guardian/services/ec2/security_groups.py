@@ -19,10 +19,7 @@ SECURITY_GROUP = Resource(
         at="SecurityGroups[]",
         missing="InvalidGroup.NotFound",
     ),
-    types=(
-        Type("aws_security_group", "id", id_prefix="sg-"),
-        Type("AWS::EC2::SecurityGroup", "id", id_prefix="sg-"),
-    ),
+    types=(Type("aws_security_group AWS::EC2::SecurityGroup", "id", id_prefix="sg-"),),
 )
 
 

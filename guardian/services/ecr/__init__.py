@@ -15,13 +15,7 @@ REPOSITORY = Resource(
     names=shapes.REPOSITORY,
     read=reads.repository,
     actions=("ecr:DescribeImages",),
-    types=(
-        Type("aws_ecr_repository", deleted=Gone(how=shapes.WITH_REPOSITORY)),
-        Type(
-            "AWS::ECR::Repository",
-            deleted=Gone(how=shapes.WITH_REPOSITORY),
-        ),
-    ),
+    types=(Type("aws_ecr_repository AWS::ECR::Repository", deleted=Gone(how=shapes.WITH_REPOSITORY)),),
 )
 IMAGE = Resource(
     name="image",

@@ -17,13 +17,11 @@ _MISSING = ("ImageNotFoundException", "RepositoryNotFoundException")
 
 
 def _describe(aws: Aws, region: str, repository: str, **which: str) -> dict[str, Any] | None:
-    try:
-        reply = aws.call("ecr", region, "DescribeImages", repositoryName=repository, imageIds=[which])
-    except AwsError as error:
-        if error.code in _MISSING:
-            return None
-        raise
-    return next(iter(reply["imageDetails"]), None)
+    asked = {"repositoryName": repository, "imageIds": [which]}
+    found = unless_missing(
+        lambda: aws.call("ecr", region, "DescribeImages", **asked)["imageDetails"], _MISSING
+    )
+    return found[0] if found else None
 
 
 def repository(aws: Aws, arn: str, _: Hints) -> Reading:

@@ -9,7 +9,7 @@ from guardian.model.arns import Arn
 from guardian.model.errors import AwsError
 from guardian.model.facts import ATTACHMENT, PAUSED, Exists, Gone, Ref, Seen, State, Statement, Tagged
 from guardian.model.kinds import Environment, Hints, Reading, last_segment
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, refs
 from guardian.services.ecs import needs, scaling, shapes
@@ -33,16 +33,10 @@ class _Rollout(NamedTuple):
 
 
 def services(aws: Aws, region: str) -> Iterator[str]:
-    for listed in pages(aws, "ecs", region, "ListClusters"):
-        for cluster in listed["clusterArns"]:
-            try:
-                found = list(pages(aws, "ecs", region, "ListServices", cluster=cluster, maxResults=100))
-            except AwsError as error:
-                if error.code == "ClusterNotFoundException":
-                    continue
-                raise
-            for arn in (arn for page in found for arn in page["serviceArns"]):
-                yield Arn.parse(arn).sibling(f"service/{last_segment(cluster)}/{last_segment(arn)}")
+    for cluster in items(aws, "ecs", region, "ListClusters", "clusterArns"):
+        listed = items(aws, "ecs", region, "ListServices", "serviceArns", cluster=cluster, maxResults=100)
+        for arn in unless_missing(partial(list[str], listed), "ClusterNotFoundException") or ():
+            yield Arn.parse(arn).sibling(f"service/{last_segment(cluster)}/{last_segment(arn)}")
 
 
 def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
@@ -71,12 +65,7 @@ def _call(aws: Aws, arn: str, operation: str, **params: object) -> Described:
 
 
 def _history(aws: Aws, arn: str, operation: str, field: str, **params: object) -> list[Described]:
-    try:
-        return paths.tables(_call(aws, arn, operation, **params), field)
-    except AwsError as error:
-        if error.code in _NO_HISTORY:
-            return []
-        raise
+    return paths.tables(unless_missing(lambda: _call(aws, arn, operation, **params), _NO_HISTORY), field)
 
 
 def _definition(aws: Aws, arn: str) -> Described | None:

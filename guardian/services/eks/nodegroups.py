@@ -12,7 +12,7 @@ from guardian.model.calls import Call
 from guardian.model.errors import AwsError
 from guardian.model.facts import LEADER, VERSION, Seen, Set, Statement, UpdateStarted, VersionRequested
 from guardian.model.kinds import Hints, Reading
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.model.times import HOUR
 from guardian.model.traits import FollowsLeader, RefusesVersions, SlowUpdates
 from guardian.services import paths
@@ -124,8 +124,8 @@ def _updates(aws: Aws, arn: str, described: dict[str, Any], hints: Hints) -> Ite
     asked = [ask.id for ask in hints.asked.values() if ask.id]
     updates = describe(asked)
     if not any(update["status"] == "InProgress" for update in updates):
-        listed = pages(aws, "eks", Arn.parse(arn).region, "ListUpdates", **owner)
-        others = [each for page in listed for each in page["updateIds"] if each not in asked]
+        listed = items(aws, "eks", Arn.parse(arn).region, "ListUpdates", "updateIds", **owner)
+        others = [each for each in listed if each not in asked]
         updates += describe(others) if len(others) <= _MOST_UPDATES else []
     newest = {
         update["type"]: update

@@ -8,7 +8,7 @@ from guardian.model.calls import Call
 from guardian.model.facts import TEXT, Exists, Seen, Set
 from guardian.model.kinds import Hints, Reading
 from guardian.model.policies import canonical
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.services import paths
 from guardian.services.declare import Get, Resource, Type
 from guardian.services.iam.arns import on_its_path
@@ -44,8 +44,8 @@ def planned(_policy: str, values: object) -> list[Set]:
 
 def attached_roles(aws: Aws, policy: str) -> Iterator[str]:
     asked = {"PolicyArn": policy, "EntityFilter": "Role", "PolicyUsageFilter": "PermissionsPolicy"}
-    for page in pages(aws, "iam", "", "ListEntitiesForPolicy", **asked):
-        yield from (Arn.parse(policy).sibling(f"role/{each['RoleName']}") for each in page["PolicyRoles"])
+    for role in items(aws, "iam", "", "ListEntitiesForPolicy", "PolicyRoles", **asked):
+        yield Arn.parse(policy).sibling(f"role/{role['RoleName']}")
 
 
 POLICY: Resource = Resource(

@@ -13,7 +13,7 @@ from guardian.model.facts import GRANT, Active, Cleared, Exists, Ref, Seen, Set,
 from guardian.model.findings import Rule
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.policies import DELETED_ROLE, ROLE_ID, canonical
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items
 from guardian.model.times import DAY
 from guardian.model.traits import HoldsPolicies, ListedWithRoles, NamedAsSufferer, OutlastsTargets
 from guardian.services import paths
@@ -148,9 +148,8 @@ def _remove_policy(call: Call, _role: str) -> list[Cleared]:
 def _trusting(aws: Aws, _region: str) -> dict[str, list[str]]:
     """Those that trust a provider or another role, each with what it trusts. The rest are read when a
     workload reaches them."""
-    listed = pages(aws, "iam", "", "ListRoles", MaxItems=1000)
     found = {}
-    for role in (role for page in listed for role in page["Roles"]):
+    for role in items(aws, "iam", "", "ListRoles", "Roles", MaxItems=1000):
         slots = _trust(role.get("AssumeRolePolicyDocument"))
         trusted = [ref.arn for each in slots for ref in each.refs]
         if trusted or _trusts_a_deleted_role(slots[0].document):
@@ -177,12 +176,11 @@ def _reading(aws: Aws, arn: str, role: dict[str, Any], _: Hints) -> Reading:
 
 
 def _read_policies(aws: Aws, role: str) -> Iterator[Set]:
-    for page in pages(aws, "iam", "", "ListAttachedRolePolicies", RoleName=role):
-        yield from (_granted(policy["PolicyArn"]) for policy in page["AttachedPolicies"])
-    for page in pages(aws, "iam", "", "ListRolePolicies", RoleName=role):
-        for name in page["PolicyNames"]:
-            reply = aws.call("iam", "", "GetRolePolicy", RoleName=role, PolicyName=name)
-            yield _granted(INLINE + name, reply["PolicyDocument"])
+    for policy in items(aws, "iam", "", "ListAttachedRolePolicies", "AttachedPolicies", RoleName=role):
+        yield _granted(policy["PolicyArn"])
+    for name in items(aws, "iam", "", "ListRolePolicies", "PolicyNames", RoleName=role):
+        reply = aws.call("iam", "", "GetRolePolicy", RoleName=role, PolicyName=name)
+        yield _granted(INLINE + name, reply["PolicyDocument"])
 
 
 def _attached(_role: str, values: dict[str, Any]) -> Iterator[Set]:

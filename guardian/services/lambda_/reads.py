@@ -8,11 +8,10 @@ from msgspec.structs import replace
 
 from guardian.model.arns import Arn
 from guardian.model.calls import Call
-from guardian.model.errors import AwsError
 from guardian.model.facts import RELEASE, RESERVE, ROUTE, Exists, Ref, Seen, State, Statement, Tagged
 from guardian.model.kinds import Environment, Hints, Reading, last_segment
 from guardian.model.mentions import SEALED
-from guardian.model.reading import Aws, pages
+from guardian.model.reading import Aws, items, pages
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, filled, refs
 from guardian.services.ecr.reads import was_pushed_for
@@ -56,16 +55,15 @@ def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, se
     """The role, key and dead-letter queue or topic of each function."""
     used: dict[str, set[str]] = {}
     which = {"FunctionVersion": "ALL"} if with_versions else {}
-    for page in pages(aws, "lambda", region, "ListFunctions", **which):
-        for listed in page["Functions"]:
-            others = (*paths.texts(listed, "KMSKeyArn"), *paths.texts(listed, "DeadLetterConfig.TargetArn"))
-            used.setdefault(function_of(listed["FunctionArn"]), set()).update((listed["Role"], *others))
+    for listed in items(aws, "lambda", region, "ListFunctions", "Functions", **which):
+        others = (*paths.texts(listed, "KMSKeyArn"), *paths.texts(listed, "DeadLetterConfig.TargetArn"))
+        used.setdefault(function_of(listed["FunctionArn"]), set()).update((listed["Role"], *others))
     return used
 
 
 def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
-    for page in pages(aws, "lambda", region, "ListFunctions"):
-        yield from ((function_of(each["FunctionArn"]), _environment(each)) for each in page["Functions"])
+    for listed in items(aws, "lambda", region, "ListFunctions", "Functions"):
+        yield function_of(listed["FunctionArn"]), _environment(listed)
 
 
 def _environment(configuration: dict[str, Any]) -> Environment:
@@ -75,10 +73,8 @@ def _environment(configuration: dict[str, Any]) -> Environment:
 
 
 def failure_destinations(aws: Aws, function: str) -> list[str]:
-    found = unless_missing(
-        lambda: {"slots": tuple(_destinations(aws, function))}, "ResourceNotFoundException"
-    )
-    return Reading(found["slots"]).targets if found else []
+    found = unless_missing(lambda: tuple(_destinations(aws, function)), "ResourceNotFoundException")
+    return Reading(found or ()).targets
 
 
 def get_function(aws: Aws, arn: str) -> dict[str, Any] | None:
@@ -175,12 +171,10 @@ def _routes(
 
 
 def _concurrency(aws: Aws, function: str) -> Iterator[Statement]:
-    try:
-        configs = _list(aws, function, "ListProvisionedConcurrencyConfigs", "ProvisionedConcurrencyConfigs")
-    except AwsError as error:
-        if error.code == "ProvisionedConcurrencyConfigNotFoundException":
-            return
-        raise
+    listed = partial(
+        _list, aws, function, "ListProvisionedConcurrencyConfigs", "ProvisionedConcurrencyConfigs"
+    )
+    configs = unless_missing(listed, "ProvisionedConcurrencyConfigNotFoundException") or []
     for config in configs:
         for says in reserve(function, last_segment(config["FunctionArn"]), config):
             state, why = _STATES.get(config.get("Status"), "settled"), reason(config.get("StatusReason"))

@@ -90,7 +90,7 @@ OF_A_FUNCTION = (
     Attachment("aws_lambda_function_event_invoke_config", "FunctionName", slots=_destination),
     Attachment("AWS::Lambda::EventInvokeConfig", "FunctionName", slots=_destination),
     Attachment("aws_lambda_function_url", "FunctionName"),
-    Attachment("aws_lambda_permission", "FunctionName", slots=_permission),
+    Attachment("aws_lambda_permission AWS::Lambda::Permission", "FunctionName", slots=_permission),
     Type("AWS::Lambda::Function", slots=_runs_with),
     Attachment("AWS::Lambda::Alias", "FunctionName", slots=_alias, versions=_alias_itself),
     Attachment(
@@ -99,5 +99,4 @@ OF_A_FUNCTION = (
         slots=_version,
         versions=lambda _, values: [(values["id"], Exists())],
     ),
-    Attachment("AWS::Lambda::Permission", "FunctionName", slots=_permission),
 )

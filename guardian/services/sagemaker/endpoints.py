@@ -108,8 +108,5 @@ ENDPOINT: Resource = Resource(
     actions=("sagemaker:ListTags",),
     references=(_ON_CONFIG, _PINNED),
     advise=advice.for_endpoint,
-    types=(
-        Type("aws_sagemaker_endpoint", needs_old_target=True),
-        Type("AWS::SageMaker::Endpoint", needs_old_target=True),
-    ),
+    types=(Type("aws_sagemaker_endpoint AWS::SageMaker::Endpoint", needs_old_target=True),),
 )
