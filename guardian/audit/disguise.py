@@ -15,6 +15,9 @@ import msgspec
 from guardian.model.arns import GLOBAL_REGION
 from guardian.model.commands import ApiCall
 from guardian.model.facts import Fact
+from guardian.model.policies import DELETED_ROLE
+from guardian.model.traits import HasRoutes
+from guardian.rules.blocked import DRY_RUN
 from guardian.services.registry import Services
 
 _OUR_OWN = frozenset({"type", "origin", "state", "outcome", "only", "binds", "by", "how", "undoes", "tool"})
@@ -23,11 +26,11 @@ _LEFT_OUT = frozenset({"definition", "reason", "source_identity"})
 """Fields that only advice and `restore` read."""
 
 _STRUCTURE = frozenset({
-    "arn", "iam", "sts", "s3", "session", "assumed-role", "user", "root", "policy", "inline", "permission",
+    "arn", "session", "assumed-role", "user", "root", "policy", "inline", "permission",
     "scaling", "version", "stream", "no", "revision", "$LATEST", "$Latest", "$Default", "CUSTOM",
     "Version", "Statement", "Effect", "Allow", "Deny", "Action", "NotAction", "Resource", "NotResource",
     "Principal", "NotPrincipal", "AWS", "Service", "Federated", "Condition", "2012-10-17",
-    "MinCapacity", "MaxCapacity",
+    "MinCapacity", "MaxCapacity", "access-entry", "kube-proxy",
 })  # fmt: skip
 """Words that rules look for, besides those that the kinds' ARNs are made of."""
 _PUBLIC = re.compile(
@@ -39,9 +42,17 @@ _PUBLIC = re.compile(
     | read-\d+\.\d+""",
     re.VERBOSE,
 )
+_READ_BY_RULES = re.compile(
+    rf"""(Arn|String)(Not)?(Like|Equals) | Bool | true | false              # What a policy's condition tests.
+    | (?i:aws:(SourceArn|SourceAccount|SourceOwner|SecureTransport))
+    | \d{{4}}-\d\d-\d\dT[\d:.]{{8,15}}Z                                      # When a schedule ends.
+    | {re.escape(DELETED_ROLE)} | {re.escape(DRY_RUN)}""",
+    re.VERBOSE,
+)
+"""Texts that leave only as a whole."""
 _SEGMENT = re.compile(r"arn:[a-z-]+:iam::aws:policy/[\w/-]+|[^:/@\s]+")
 _WORD = re.compile(r"^(?:ami|lt|sg)-|(?P<word>[^\W_]+)")
-_ACTION = re.compile(r"(?P<service>[a-z0-9-]+):[A-Za-z*?]+")
+_ACTION = re.compile(r"(?P<service>[A-Za-z0-9-]+):[A-Za-z*?]+")
 _ERROR_CODE = re.compile(r"[A-Za-z.]+(?=:|$)")
 
 
@@ -49,9 +60,11 @@ class Disguise:
     def __init__(self, services: Services) -> None:
         kinds = services.catalog.kinds
         literals = (re.sub(r"\\|\?P<\w+>|\[.*?]", "", kind.pattern) for kind in kinds)
-        self._services = {"iam", "sts", "s3", *(kind.service for kind in kinds)}
+        self._services = {"iam", "sts", "s3", "firehose", "kinesis", *(kind.service for kind in kinds)}
         self._words = {*_STRUCTURE, *GLOBAL_REGION, *self._services}
         self._words.update(re.findall(r"[A-Za-z][A-Za-z-]+", " ".join(literals)))
+        # A route's value is the name of a slot, as `integration:a1b2c3` is.
+        self._words.update(it.ends.rstrip(":") for kind in kinds if (it := kind.trait(HasRoutes)))
         self._operations = {"LiveRead", *(name for _, name in services.wanted)}
         self._placeholders: dict[str, str] = {}
         self._made: Counter[tuple[str, int]] = Counter()
@@ -60,6 +73,8 @@ class Disguise:
         return msgspec.convert(self._value("", msgspec.to_builtins(fact)), Fact)
 
     def text(self, text: str) -> str:
+        if _READ_BY_RULES.fullmatch(text):
+            return text
         return _SEGMENT.sub(lambda segment: self._segment(segment[0]), text)
 
     def _value(self, field: str, value: Any) -> Any:
@@ -103,12 +118,15 @@ class Disguise:
         if value is None or isinstance(value, bool) or _PUBLIC.fullmatch(text := str(value)):
             return value
         action = _ACTION.fullmatch(text) if key in ("Action", "NotAction") else None
-        return text if action and action["service"] in self._services else self.text(text)
+        return text if action and action["service"].lower() in self._services else self.text(text)
 
     def _segment(self, text: str) -> str:
-        """A word is kept only where it stands alone: `role` is, but not that in `billing-role`."""
-        is_public = text in self._words or text.startswith("arn:") or _PUBLIC.fullmatch(text)
-        return text if is_public else self._replaced(text)
+        """A word is kept where it stands alone or first. Secret `db` is `db-AbC123` too, and fits `db*`."""
+        if text in self._words or text.startswith("arn:") or _PUBLIC.fullmatch(text):
+            return text
+        first = re.split(r"[\W_]", text)[0]
+        kept = first if first in self._words else ""
+        return kept + self._replaced(text.removeprefix(kept))
 
     def _replaced(self, text: str) -> str:
         return _WORD.sub(lambda found: self._placeholder(found[0]) if found["word"] else found[0], text)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,10 @@ from guardian.model.commands import ApiCall
 from guardian.model.facts import Fact, Seen, Set, Source, Statement
 from guardian.model.findings import Status
 from guardian.store import findings
+from testkit.account_log import QUEUE, QUEUE_URL, AccountLog
 from testkit.cases import CASES
+from testkit.container_log import arn
+from testkit.policies import allow, document
 from tests.simulation.world import World
 
 KEPT = sorted((Path(__file__).parents[1] / "exports").glob("*.json"))
@@ -43,6 +47,60 @@ def test_every_sample_finding_replays_to_the_same_verdict(case, guardian, replay
         again = asked("replay", tmp_path / "case.json")["findings"]
         assert (*shape(finding), finding["opened_at"]) in [(*shape(it), it["opened_at"]) for it in again]
         assert not re.search("111122223333|orders|ranker|deployer", (tmp_path / "case.json").read_text())
+
+
+def scheduled(log):
+    when = {"ScheduleExpression": "at(2027-03-02T09:30:00)", "FlexibleTimeWindow": {"Mode": "OFF"}}
+    log.scheduler("CreateSchedule", Name="nightly", Target={"Arn": QUEUE, "RoleArn": ROLE}, **when)
+    log.wait().sqs("DeleteQueue", QueueUrl=QUEUE_URL)
+
+
+def routed(log):
+    api = {"ApiId": "a1b2c3d4e5"}
+    call = partial(log.running_api().call, "apigatewayv2")
+    uri = {"IntegrationType": "AWS_PROXY", "IntegrationUri": arn("lambda", "function:api")}
+    call("CreateIntegration", api | uri, {"IntegrationId": "i1"})
+    call("CreateRoute", api | {"RouteKey": "GET /", "Target": "integrations/i1"}, {"RouteId": "r1"})
+    call("CreateStage", api | {"StageName": "prod", "AutoDeploy": True}, {})
+    log.wait().lambda_("DeleteFunction", FunctionName="api")
+
+
+def conditioned(log):
+    rule, sender = arn("events", "rule/nightly"), {"Principal": {"Service": "events.amazonaws.com"}}
+    log.sqs("CreateQueue", QueueName="jobs")
+    log.events_("PutRule", Name="nightly", ScheduleExpression="rate(1 day)")
+    log.events_("PutTargets", Rule="nightly", Targets=[{"Id": "main", "Arn": QUEUE}])
+    for source in (rule, rule + "-v2"):
+        statement = allow("SQS:SendMessage", Condition={"ArnEquals": {"aws:SourceArn": source}}, **sender)
+        log.wait().sqs("SetQueueAttributes", QueueUrl=QUEUE_URL, Attributes={"Policy": document(statement)})
+
+
+def streamed(log):
+    log.running_api().make_mapping(source=arn("kinesis", "stream/clicks"))
+    for action in ("kinesis:*", "ses:SendEmail"):
+        log.iam("PutRolePolicy", RoleName="api", PolicyName="work", PolicyDocument=document(allow(action)))
+        log.wait()
+
+
+def named_by_a_common_word(log):
+    log.running_service(repositoryCredentials={"credentialsParameter": "db"})
+    log.secretsmanager("DeleteSecret", {"ARN": arn("secretsmanager", "secret:db-AbC123")}, SecretId="db")
+
+
+def outdated(log):
+    log.running_cluster("1.30")
+    log.eks("CreateAddon", clusterName="prod", addonName="kube-proxy", addonVersion="v1.30.0-eksbuild.3")
+    for version in ("1.31", "1.32", "1.33"):
+        log.upgrade_cluster(version)
+
+
+@pytest.mark.parametrize("harm", [scheduled, routed, conditioned, streamed, named_by_a_common_word, outdated])
+def test_the_texts_that_rules_read_survive_the_disguise(harm, guardian, asked, tmp_path):
+    harm(log := AccountLog())
+    (tmp_path / "log").write_text("\n".join(log.wait().end().lines()))
+    (finding,) = asked("replay", tmp_path / "log", "--db", tmp_path / "a.db")["findings"]
+    result = guardian("export", finding["id"], "--db", tmp_path / "a.db", "-o", tmp_path / "case.json")
+    assert (result.status, result.err, finding["status"]) == (0, "", "open")
 
 
 @pytest.mark.parametrize("seed", range(20, 36))
