@@ -12,7 +12,7 @@ from guardian.model.times import MINUTE, Clock
 from guardian.store import deliveries, outbox
 from guardian.store.deliveries import Delivery, DestinationState, Log, Muted, Result, Thread
 from guardian.store.leases import Lease
-from guardian.store.silences import Silence
+from guardian.store.silences import Silence, ids_in
 from guardian.store.table import COMMIT_LIMIT, Key, Row, Store
 
 LEASE = MINUTE
@@ -61,7 +61,7 @@ class Recorder:
         self._apply(self._settle(unsent, "dropped", why) for unsent in parts)
 
     def muted(self, muted: Sequence[tuple[Unsent, Silence | None]]) -> None:
-        holding = {silence.id for unsent, silence in muted if silence and not unsent.is_resolved}
+        holding = {id for unsent, it in muted if it and not unsent.is_resolved for id in ids_in(it.id)}
         self.state = replace(self.state, silences=tuple(sorted({*self.state.silences, *holding})))
         self._apply(self._mute(unsent, silence) for unsent, silence in muted)
 
@@ -74,7 +74,7 @@ class Recorder:
                 deliveries.muted_key(self._name, held.alert.finding.id),
             ]
             for held in deliveries.muted(self._store, self._name)
-            if held.silence not in active
+            if not active.issuperset(ids_in(held.silence))
         )
         self.state = replace(self.state, silences=tuple(sorted(active.intersection(self.state.silences))))
         self.lease()

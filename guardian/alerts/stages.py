@@ -10,12 +10,12 @@ from itertools import filterfalse
 from msgspec.structs import replace
 
 from guardian.alerts.messages import Message, Pace, Unsent
-from guardian.alerts.routing import is_covered
+from guardian.alerts.routing import concerns, is_covered
 from guardian.model.findings import Rule, Severity, Status
 from guardian.model.times import HOUR, MINUTE, NEVER
 from guardian.settings.alerts import Match
 from guardian.store.outbox import Alert
-from guardian.store.silences import Silence
+from guardian.store.silences import Silence, together
 
 RETRY_REJECTED = HOUR
 _BACKLOG_AFTER = MINUTE
@@ -136,8 +136,10 @@ def _silence_over(unsent: Unsent, silences: Sequence[Silence]) -> Silence | None
     # Match the finding as it was while open. A withdrawal is `info`, so it would slip past a silence on
     # `critical`, and take the muted opening with it.
     alert = next((a for a in reversed(unsent.alerts) if a.finding.status is Status.OPEN), unsent.alerts[-1])
-    stored = (silence for silence in silences if silence is not NO_AUDIENCE)
-    return next((silence for silence in stored if is_covered(alert, [silence.match])), None)
+    stored = [each for each in silences if each is not NO_AUDIENCE and concerns(alert, each.match)]
+    if not is_covered(alert, (each.match for each in stored)):
+        return None
+    return next((each for each in stored if is_covered(alert, [each.match])), None) or together(stored)
 
 
 def _was_resolved_while_muted(unsent: Unsent) -> bool:

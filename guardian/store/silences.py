@@ -1,5 +1,7 @@
 """Silences. They sort by their end, so that reading the active ones reads no others."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -25,6 +27,20 @@ class Silence(Struct, frozen=True, kw_only=True):
     def label(self) -> str:
         """How the log of a muted alert names it."""
         return f"silence {self.id} by {self.created_by}: {self.reason}"
+
+
+def together(parts: Sequence[Silence]) -> Silence:
+    """Stands for several that each cover some of a finding's workloads. It is never stored."""
+    authors, reasons = (
+        dict.fromkeys(it) for it in zip(*((it.created_by, it.reason) for it in parts), strict=True)
+    )
+    id = "+".join(each.id for each in parts)
+    return replace(parts[0], id=id, created_by=", ".join(authors), reason="; ".join(reasons))
+
+
+def ids_in(id: str) -> list[str]:
+    """Of the silences that must all last, for the one with this id to go on muting."""
+    return id.split("+")
 
 
 def add(store: Store, silence: Silence) -> None:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from guardian.model.findings import Severity
 from guardian.model.times import iso
-from guardian.store import deliveries
+from guardian.store import deliveries, silences
 from testkit.slack import text_of
 from testkit.stores import CountingStore
 from tests.alerts.world import World, finding
@@ -75,6 +75,18 @@ def test_a_second_silence_takes_over_from_the_first():
     world.wait(499)
     assert world.topic.published == []
     world.wait(1)
+    assert len(world.topic.published) == 1
+
+
+@pytest.mark.parametrize("ended", [0, 1])
+def test_two_silences_mute_together_until_either_ends(ended):
+    world, functions = World(), tuple(finding().affected[0] + each for each in "ab")
+    made = [world.silence(500, resource=("ordersa",)), world.silence(900, resource=("ordersb",))]
+    world.queue(finding(affected=functions, affected_total=2))
+    world.wait(100)
+    assert world.topic.published == []
+    silences.end(world.store, made[ended], world.now, "ana")
+    world.wait(60)
     assert len(world.topic.published) == 1
 
 

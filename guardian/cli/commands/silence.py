@@ -98,8 +98,9 @@ def silence(
         )
     alerting = Filters(statuses=(Status.OPEN,), severities=(Severity.CRITICAL, Severity.WARNING))
     touched = [each for each in records(store, services.enabled().catalog, alerting) if concerns(each, match)]
-    muted = [each for each in touched if is_covered(each, [match])]
-    audible = [each for each in touched if not is_covered(each, [match])]
+    in_force = [each.match for each in silences.active(store, now)]
+    muted = [each for each in touched if is_covered(each, in_force)]
+    audible = [each for each in touched if not is_covered(each, in_force)]
     if output is Format.JSON:
         print_json(_described(silence) | {"muted": [each.finding.id for each in muted]})
     else:
