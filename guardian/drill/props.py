@@ -24,7 +24,9 @@ _GRANT = {"Effect": "Allow", "Action": "sts:GetCallerIdentity", "Resource": "*"}
 """Every principal may make this call anyway."""
 _NOT_YET = ("InvalidParameterValueException", "ResourceConflictException")
 """Lambda cannot assume a role in its first seconds, nor change a function that is still being made."""
-_PATIENCE = 120
+_IAM_NOT_YET = {"PutRolePolicy": ("NoSuchEntity",), "DeleteRole": ("DeleteConflict",)}
+"""IAM can take a moment to see its own new role, or that a role's policy has gone."""
+_PATIENCE, _PAUSE = 120, 2
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,8 @@ class Props:
     def _iam(self, operation: str, **params: Any) -> dict[str, Any]:
         # A hold lifts a moment after the role's last user has gone.
         may_be_held = self.settings.holds.mode == "enforce" and operation.startswith("Delete")
-        return self._patiently(("AccessDenied",) * may_be_held, "iam", "", operation, params)
+        codes = _IAM_NOT_YET.get(operation, ()) + ("AccessDenied",) * may_be_held
+        return self._patiently(codes, "iam", "", operation, params)
 
     def _lambda(self, operation: str, name: str, **params: Any) -> dict[str, Any]:
         return self._patiently(_NOT_YET, "lambda", self.region, operation, {"FunctionName": name, **params})
@@ -132,7 +135,7 @@ class Props:
             except AwsError as error:
                 if error.code not in codes or time.monotonic() > give_up:
                     raise
-            time.sleep(2)
+            time.sleep(_PAUSE)
 
 
 def _document(statement: dict[str, Any]) -> str:

@@ -26,9 +26,9 @@ from guardian.store.table import Store
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.5
-_DELETE_ROLE = (
-    "import sys, botocore.session as b; b.Session().create_client('iam').delete_role(RoleName=sys.argv[1])"
-)
+_DELETE_ROLE = """import sys, botocore.session
+botocore.session.Session(profile=sys.argv[1] or None).create_client("iam").delete_role(RoleName=sys.argv[2])
+"""
 """The role still has its policy, so if the call gets past the gate, AWS refuses it too."""
 
 
@@ -64,7 +64,10 @@ class Drill:
         return f"Made three roles and two functions, named {self.props.stem}-*."
 
     def _gate(self) -> str:
-        name, command = self.props.name("harmed"), [sys.executable, "-c", _DELETE_ROLE]
+        name, command = (
+            self.props.name("harmed"),
+            [sys.executable, "-c", _DELETE_ROLE, chosen().profile or ""],
+        )
         done = self._guardian("run", "--wait", "3s", "--region", self.props.region, "--", *command, name)
         if not (
             done.returncode
@@ -90,7 +93,9 @@ class Drill:
 
     def _event(self, arn: str, operation: str, cause: str) -> str:
         def has_arrived() -> bool:
-            return any(each.source.name == operation for each in history.entries(self._table, _key(arn)))
+            # Failed calls are logged too: Lambda rejects a create until it can assume the new role.
+            calls = (each.source for each in history.entries(self._table, _key(arn)))
+            return any(each.name == operation and not each.error for each in calls)
 
         self._until(has_arrived, f"{operation} did not reach the table", cause, "doctor")
         return f"{operation} reached the table."
@@ -218,10 +223,10 @@ class Drill:
         if (done := self._guardian(*words, "--region", self.props.region)).returncode:
             raise self._failure(f"`guardian {words[0]}` failed: {done.stderr.strip()}", *words)
 
-    def _guardian(self, *words: str) -> subprocess.CompletedProcess[str]:
-        """The real command, as a user would run it."""
+    def _guardian(self, name: str, *words: str) -> subprocess.CompletedProcess[str]:
+        """The real command, as a user would run it. Keys in the environment outrank AWS_PROFILE alone."""
         environment = os.environ | ({"AWS_PROFILE": profile} if (profile := chosen().profile) else {})
-        command = [sys.executable, "-m", "guardian", *words]
+        command = [sys.executable, "-m", "guardian", name, *[f"--profile={profile}"] * bool(profile), *words]
         return subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )

@@ -3,15 +3,20 @@
 import json
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 
 from guardian.alerts import routing, wording
-from guardian.drill.props import TAG
+from guardian.drill import checklist, props
+from guardian.drill.props import TAG, Props
 from guardian.drill.steps import Drill
 from guardian.model import drills
+from guardian.model.facts import Source
 from guardian.settings import parse
-from testkit.emulator import create_function, create_role
+from guardian.store import history
+from guardian.store.sqlite import SqliteStore
+from testkit.emulator import ACCOUNT, REGION, create_function, create_role
 from tests.audit.records import FUNCTION, ROLE, record, saved
 
 PAGER = parse('alerts.pagerduty.oncall.secret = "pager"').alerts
@@ -47,6 +52,39 @@ def test_a_denied_create_is_named_and_what_was_made_goes(guardian, shimmed, moto
     shimmed.deny("lambda:CreateFunction")
     result = guardian("drill", "--yes")
     assert (result.status, "lambda:CreateFunction" in result.out, names(moto)) == (1, True, set())
+
+
+def test_it_waits_for_iam_to_catch_up_with_itself(guardian, shimmed, moto, monkeypatch):
+    monkeypatch.setattr(Drill, "_gate", lambda _: "")
+    monkeypatch.setattr(props, "_PAUSE", 0)
+    shimmed.fail("iam:PutRolePolicy", "NoSuchEntity", status=404, times=1)
+    shimmed.fail("iam:DeleteRole", "DeleteConflict", status=409, times=1)
+    assert (guardian("drill", "--yes").status, names(moto)) == (0, set())
+
+
+def test_a_create_that_lambda_rejected_is_not_the_event_that_it_waits_for():
+    """On AWS, the first few always are: Lambda cannot assume a role in its first seconds."""
+    drill = Drill(Props(SimpleNamespace(account=ACCOUNT), REGION, parse(""), "stem"), SqliteStore(), 0)
+    arn = drill.props.function_arn("harmed")
+
+    def arrive(id, error=None):
+        entry = history.Entry(arn, 1, Source(id, "CreateFunction", error=error))
+        drill.store.write([history.row_of(arn, entry, None)])
+        return next(checklist.run(it._replace(after=()) for it in drill.steps() if "event" in it.name)).status
+
+    assert (arrive("1", "InvalidParameterValueException"), arrive("2")) == ("failed", "ok")
+
+
+@pytest.mark.slow
+def test_its_commands_keep_to_the_profile_though_the_environment_has_keys(
+    guardian, shimmed, monkeypatch, tmp_path
+):
+    (tmp_path / "guardian.toml").write_text("regions = []")
+    (tmp_path / "keys").write_text("[staging]\naws_access_key_id = testing\naws_secret_access_key = testing")
+    monkeypatch.setenv("GUARDIAN_CONFIG", str(tmp_path / "guardian.toml"))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "keys"))
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")  # Whatever took the environment's key would fail.
+    assert guardian("drill", "--yes", "--profile", "staging").status == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
