@@ -9,6 +9,7 @@ from guardian.model.findings import Rule
 from guardian.model.kinds import Catalog
 from guardian.model.times import ALWAYS, NEVER, epoch, iso
 from guardian.store import silences, sweeps
+from guardian.store.findings import KEEP_RESOLVED
 from guardian.store.table import Store
 
 
@@ -59,6 +60,7 @@ def _period(store: Store, swept: sweeps.SweepStatus, asked: Period, now: float) 
         return "Only the moment of each scan. No events were followed."
     if swept.first_finished is None:
         return "None yet in full: the first sweep of these regions has not finished."
-    start, end = max(swept.first_finished, asked.since or 0), min(now, asked.until or NEVER)
+    start = max(swept.first_finished, asked.since or 0, now - KEEP_RESOLVED)  # Older findings have expired.
+    end = min(now, asked.until or NEVER)
     watched = f"These regions have been watched in full since {iso(swept.first_finished)}."
     return f"{iso(start)} to {iso(end)}. {watched}" if start <= end else f"None of the period. {watched}"

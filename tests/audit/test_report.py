@@ -11,7 +11,7 @@ import pytest
 from guardian.audit.incidents import incidents
 from guardian.model.calls import Actor
 from guardian.model.findings import Evidence, Rule, Status
-from guardian.model.times import DAY, iso
+from guardian.model.times import DAY, epoch, iso
 from guardian.settings.alerts import Match
 from guardian.store import silences, sweeps
 from guardian.store.findings import row_of
@@ -92,6 +92,12 @@ def test_a_report_says_what_it_covers_whatever_its_filters(guardian, asked, tabl
     page = Parsed(guardian("report", *filters).out)
     assert all(words in page.text for words in ("No findings", "eks: denied", "no trail", f"ops: {MARKUP}"))
     assert "script" not in page.tags
+
+
+def test_a_report_claims_no_time_whose_findings_have_expired(asked, table):
+    table.write([sweeps.row_of(sweeps.SweepStatus(first_finished=time.time() - 900 * DAY))])
+    (covered,) = asked("report")["summary"]["coverage"]
+    assert round((time.time() - epoch(covered["period"].split()[0])) / DAY) == 400
 
 
 def test_a_report_of_a_replay_claims_no_more_than_its_events(replayed, asked):
