@@ -15,7 +15,7 @@ class Stacks:
 
     def __init__(self):
         self._stacks, self._change_sets = {}, {}
-        self.imports, self.objects = {}, {}
+        self.imports, self.objects, self.groups = {}, {}, {}
         self.exports, self.ssm, self.denied = {}, {}, set()
 
     def deploy(self, name, template, ids=None, parameters=(), outputs=None, status="UPDATE_COMPLETE"):
@@ -87,6 +87,8 @@ class Stacks:
                 if not (found := self.objects.get((params["Bucket"], params["Key"]))):
                     raise AwsError("s3:GetObject", "NoSuchKey", "The specified key does not exist.")
                 return {"Body": io.BytesIO(json.dumps(found).encode())}
+            case "DescribeSecurityGroups":
+                return {"SecurityGroups": [{"GroupId": self.groups[each]} for each in params["GroupNames"]]}
             case "GetParameter":
                 if params["Name"] not in self.ssm:
                     raise AwsError(operation, "ParameterNotFound", "")

@@ -53,9 +53,9 @@ def chosen(folder: Path, only: str | None) -> list[Deploy]:
     deploys = list(_deploys(folder, set()))
     if not (names := [each.stack for each in deploys]):
         raise GuardianError(f"{folder} holds no stack. Check what `cdk synth` printed.")
-    if only and only not in names:
-        raise GuardianError(f"{folder} has no stack {only}. Did you mean {nearest(only, names)}?")
-    return [each for each in deploys if only in (None, each.stack)]
+    if not (named := [each for each in deploys if only in (None, each.stack, each.path)]):
+        raise GuardianError(f"{folder} has no stack {only}. Did you mean {nearest(only or '', names)}?")
+    return named
 
 
 def matching(

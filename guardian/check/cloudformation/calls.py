@@ -1,12 +1,11 @@
 """What a call to CloudFormation asks of a stack, from its parameters as CloudTrail spells them."""
 
-from dataclasses import replace
-
 from msgspec import Struct, field, structs
 
 from guardian.check.cloudformation.comparison import Family
 from guardian.check.cloudformation.deployed import Deployed, Proposal, Stacks
 from guardian.check.cloudformation.links import Links
+from guardian.check.cloudformation.parameters import without_secrets
 from guardian.check.cloudformation.template import Template
 from guardian.check.harms import AwsFactory
 
@@ -60,12 +59,8 @@ class StackCall(Struct, frozen=True, rename="camel"):
         given = {each.parameter_key: each.parameter_value for each in self.parameters}
         given |= {name: deployed.given.get(name, "") for name in kept}
         if self.template_url:
-            proposal = family.uploaded(self.template_url, deployed, given)
-        elif self.template_body:
-            proposal = family.parsed("TemplateBody", self.template_body, deployed, given)
-        else:
-            proposal = Proposal(deployed.template, given)  # UsePreviousTemplate
-        # A secret could end up in a name, and so in a finding. A new one is taken as unknown.
-        declared = proposal.template.parameters or {}
-        secrets = {name for name, each in declared.items() if str(each.get("NoEcho")).lower() == "true"}
-        return replace(proposal, parameters={**given, **dict.fromkeys(secrets - kept)})
+            return family.uploaded(self.template_url, deployed, given)
+        if self.template_body:
+            return family.parsed("TemplateBody", self.template_body, deployed, given)
+        previous = deployed.template  # UsePreviousTemplate
+        return Proposal(previous, without_secrets(given, previous.parameters or {}))

@@ -18,7 +18,7 @@ from guardian.check.cloudformation.lines import Lines
 from guardian.check.cloudformation.links import Output
 from guardian.check.cloudformation.order import names_in, referred_first
 from guardian.check.cloudformation.outcomes import Edit, ResourceOutcome
-from guardian.check.cloudformation.parameters import Parameters
+from guardian.check.cloudformation.parameters import Parameters, without_secrets
 from guardian.check.cloudformation.template import Template
 from guardian.check.cloudformation.transforms import Unexpanded
 from guardian.model.errors import GuardianError
@@ -27,8 +27,13 @@ from guardian.services import paths
 from guardian.services.declare.tools import Declared
 
 _NESTED = "AWS::CloudFormation::Stack"
+_GROUP = "AWS::EC2::SecurityGroup"
 _OUTPUT = "Outputs."
 _RETAINING = ("Retain", "RetainExceptOnCreate")
+_SAME_CODE = (
+    "Its code is at a local path, and is taken to be unchanged, so its alias stays on the old role. "
+    "New code would move it. Check the output of `sam package`, or a change set."
+)
 _SNAPSHOT_BY_DEFAULT = ("AWS::RDS::DBCluster", "AWS::RDS::DBInstance")
 
 
@@ -39,8 +44,8 @@ class Family:
     stacks: Stacks
     types: Mapping[str, Declared]
     budget: Budget
-    reads_uploads: bool = False
-    """Nested templates are read from S3, unless they are beside their parent on disk."""
+    is_at_the_gate: bool = False
+    """Secrets are hidden, and nested templates come from S3, unless they are beside their parent on disk."""
     nested: int = 0
 
     def proposal(self, path: Path, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
@@ -54,9 +59,13 @@ class Family:
     def parsed(self, name: str, text: str, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
         self.budget.spend(characters=len(text))
         document = template.parse(text, name)
-        packaging.package(document, deployed.template)
+        if self.is_at_the_gate:
+            parameters = without_secrets(parameters, paths.table(document, "Parameters"))
+        unpackaged = packaging.package(document, deployed.template)
         document = transforms.expanded(document, parameters, self.stacks.near.region, self.budget)
-        return Proposal(template.typed(self.budget.counted(document), name), parameters)
+        return Proposal(
+            template.typed(self.budget.counted(document), name), parameters, unpackaged=unpackaged
+        )
 
     def adopt(self, address: str) -> None:
         self.nested += 1
@@ -117,9 +126,19 @@ class Comparison:
                 if either.type != _NESTED or _NESTED in self._types:
                     resource = self._resource(name, action, old, new)
                     yield replace(resource, leaves="snapshot") if policy == "Snapshot" else resource
-            if doubt:
+            if doubt := doubt or self._doubt_about_alias(name, old, new):
                 yield self._unresolved(name, doubt)
         yield from self._publish()
+
+    def _doubt_about_alias(self, name: str, old: Identity | None, new: Identity | None) -> str | None:
+        """SAM publishes no version for a new role, but does for new code."""
+        if not (name in self._proposal.unpackaged and old and new):
+            return None
+        unmade = self._proposal.template.resources.keys() - self._deployed.physical_ids
+        is_published = any(each.startswith(f"{name}Version") for each in unmade)
+        return (
+            None if is_published or old.properties.get("Role") == new.properties.get("Role") else _SAME_CODE
+        )
 
     def as_deployed(self) -> Iterator[ChangedResource]:
         self._stacks.links.taken[self._stacks.near.region, self._deployed.name] = self._taken[False]
@@ -210,9 +229,12 @@ class Comparison:
         if was is None or physical is None:
             return None
         properties = _properties(self._before, was)
-        return identities.existing(
-            was.type, self._types.get(was.type), physical, properties, self._stacks.near
-        )
+        declared, near = self._types.get(was.type), self._stacks.near
+        old = identities.existing(was.type, declared, physical, properties, near)
+        # Without a VpcId, a security group's physical id is its name.
+        if was.type == _GROUP and not old.arn and (id := self._stacks.security_group_named(physical)):
+            return replace(old, arn=identities.existing(was.type, declared, id, properties, near).arn)
+        return old
 
     def _find_outcome(self, name: str) -> ResourceOutcome:
         old, wanted = self._old(name), self._proposal.template.resources.get(name)
@@ -261,7 +283,7 @@ class Comparison:
         if parent and (path := assembly.nested_template(parent.parent, url)):
             return deployed, self._family.proposal(path, deployed, given)
         # An update reads the URL again, and another template may be there by now.
-        if self._family.reads_uploads and not parent and (changes is None or name in changes):
+        if self._family.is_at_the_gate and not parent and (changes is None or name in changes):
             return deployed, self._family.uploaded(url, deployed, given)
         if old and old.properties.get("TemplateURL") == url:
             return deployed, Proposal(deployed.template, given)

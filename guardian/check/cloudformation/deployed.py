@@ -58,6 +58,8 @@ class Proposal:
     """That of its template, if it is on disk. Those of its nested stacks are beside it."""
     changes: Mapping[str, Mapping[str, Any]] | None = None
     """A change set's ResourceChanges, by logical id."""
+    unpackaged: frozenset[str] = frozenset()
+    """SAM's functions that have an alias, and whose code is at a local path."""
 
 
 class Stacks:
@@ -172,6 +174,13 @@ class Stacks:
             lambda: self._aws.call("ssm", self._region, "GetParameter", Name=name), "ParameterNotFound"
         )
         return reply["Parameter"]["Value"] if reply else None
+
+    @surprises_as_unknown("read security group")
+    def security_group_named(self, name: str) -> str | None:
+        """Its id. EC2 looks a name up in the default VPC."""
+        describe = partial(self._aws.call, "ec2", self._region, "DescribeSecurityGroups", GroupNames=[name])
+        reply = unless_missing(describe, "InvalidGroup.NotFound")
+        return reply["SecurityGroups"][0]["GroupId"] if reply else None
 
     def uploaded(self, url: str) -> str:
         return uploads.text_at(url, self._aws, self._region)

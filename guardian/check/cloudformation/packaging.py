@@ -23,8 +23,9 @@ _PLAIN_UPLOADS = frozenset(made for _, made in _UPLOADS.values())
 _HASHED = re.compile(r"[0-9a-f]{10}$")
 
 
-def package(document: dict[str, Any], deployed: Template) -> None:
-    """Changes the document in place."""
+def package(document: dict[str, Any], deployed: Template) -> frozenset[str]:
+    """Changes the document in place. Returns the functions for which only new code may publish a version."""
+    publishing = set()
     was = {name: each.properties or {} for name, each in deployed.resources.items()}
     layers = (name for name, each in deployed.resources.items() if each.type == "AWS::Lambda::LayerVersion")
     was = {_HASHED.sub("", name): was[name] for name in layers} | was
@@ -41,10 +42,13 @@ def package(document: dict[str, Any], deployed: Template) -> None:
             resource.update(Type="AWS::CloudFormation::Stack", Properties=nested)
         elif kind in _UPLOADS:
             shared = paths.table(document, "Globals." + kind.rpartition("::")[2])
-            properties |= _uploaded(kind, shared | properties, old)
+            properties |= (stand_in := _uploaded(kind, shared | properties, old))
+            if stand_in and "AutoPublishAlias" in shared | properties:
+                publishing.add(name)
         else:
             paths_given = (each for each in _PLAIN_UPLOADS if _is_local(properties.get(each)))
             properties |= {each: old[each] for each in paths_given if _location(old.get(each))}
+    return frozenset(publishing)
 
 
 def _uploaded(kind: str, given: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:

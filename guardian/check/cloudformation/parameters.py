@@ -9,8 +9,15 @@ from guardian.check.cloudformation.functions import NO_VALUE
 from guardian.check.cloudformation.template import Template
 from guardian.model.errors import AwsError
 from guardian.model.placeholders import placeholder
+from guardian.services import paths
 
 _FROM_SSM = "AWS::SSM::Parameter::Value<"
+
+
+def without_secrets(given: Mapping[str, Any], declared: Mapping[str, Any]) -> dict[str, Any]:
+    """A NoEcho value could end up in a name, and so in a finding. A new one is taken as unknown."""
+    marked = (name for name, each in declared.items() if str(paths.first(each, "NoEcho")).lower() == "true")
+    return {**given, **dict.fromkeys(name for name in marked if given.get(name) != HIDDEN)}
 
 
 @dataclass(frozen=True)

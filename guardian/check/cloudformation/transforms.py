@@ -21,7 +21,7 @@ class Unexpanded(Exception):
 
 
 def expanded(
-    document: dict[str, Any], parameters: Mapping[str, str], region: str, budget: Budget
+    document: dict[str, Any], parameters: Mapping[str, Any], region: str, budget: Budget
 ) -> dict[str, Any]:
     given = document.get("Transform") or []
     transforms = given if isinstance(given, list) else [given]
@@ -39,7 +39,7 @@ def expanded(
     return _translated(document, parameters, region)
 
 
-def _translated(document: dict[str, Any], parameters: Mapping[str, str], region: str) -> dict[str, Any]:
+def _translated(document: dict[str, Any], parameters: Mapping[str, Any], region: str) -> dict[str, Any]:
     try:
         from boto3 import Session
         from samtranslator.model.exceptions import InvalidDocumentException
@@ -51,7 +51,9 @@ def _translated(document: dict[str, Any], parameters: Mapping[str, str], region:
     try:
         # The session only tells it the region. It has AWS's managed policies built in.
         translator = Translator({}, Parser(), boto_session=Session(region_name=region))
-        return dict(translator.translate(document, dict(parameters)))
+        # An unknown value stays a Ref. Left out, it would be given its default.
+        values = {name: {"Ref": name} if each is None else each for name, each in parameters.items()}
+        return dict(translator.translate(document, values))
     except (InvalidDocumentException, AttributeError, LookupError, TypeError, ValueError):
         raise Unexpanded("is refused by SAM's translator, and `sam validate` says why") from None
 

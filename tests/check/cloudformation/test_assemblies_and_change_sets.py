@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from guardian.check.cloudformation import assembly
 from guardian.model.errors import GuardianError
 from testkit.stacks import function, role, template
 
@@ -42,6 +43,14 @@ def synthesize(folder, **templates):
         }
     (folder / "manifest.json").write_text(json.dumps({"version": "48.0.0", "artifacts": artifacts}))
     return folder
+
+
+def test_a_stack_may_be_named_as_the_cdk_lists_it(tmp_path):
+    stack = {"type": "aws:cloudformation:stack", "displayName": "Prod/Shop"}
+    (tmp_path / "manifest.json").write_text(
+        json.dumps({"artifacts": {"Prod-Shop": stack, "b": stack | {"displayName": "b"}}})
+    )
+    assert [each.stack for each in assembly.chosen(tmp_path, "Prod/Shop")] == ["Prod-Shop"]
 
 
 def test_a_nested_stack_of_the_cdk_is_found_among_its_assets(nested, read, tmp_path):

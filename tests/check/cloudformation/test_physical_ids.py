@@ -101,3 +101,14 @@ def test_a_new_rule_with_no_name_is_on_its_bus(stacks, read):
     stacks.deploy("app", template(Orders=function("x:y")))
     rule = {"Type": "AWS::Events::Rule", "Properties": {"EventBusName": "shop"}}
     assert ":rule/shop/" in read(template(Rule=rule))["Rule"].after["arn"]
+
+
+def test_a_security_group_of_the_default_vpc_is_found_by_its_name(stacks, read):
+    data = {"SecurityGroupIds": [{"Fn::GetAtt": ["Web", "GroupId"]}]}
+    launch = {"Type": "AWS::EC2::LaunchTemplate", "Properties": {"LaunchTemplateData": data}}
+    body = template(Web={"Type": "AWS::EC2::SecurityGroup"}, Launch=launch)
+    stacks.deploy("app", body, {"Web": "app-Web-1A2B"})
+    stacks.groups["app-Web-1A2B"] = "sg-0123"
+    found = read(body)
+    assert found["Web"].before["arn"] == arn("ec2", "security-group/sg-0123")
+    assert found["Launch"].before["LaunchTemplateData"] == {"SecurityGroupIds": ["sg-0123"]}

@@ -4,12 +4,16 @@ import gc
 import json
 import re
 
+import msgspec
 import pytest
 from boto3 import Session
 from samtranslator.parser.parser import Parser
 from samtranslator.translator.translator import Translator
 from samtranslator.yaml_helper import yaml_parse
 
+from guardian import services
+from guardian.check import cloudformation
+from guardian.check.cloudformation.calls import StackCall
 from testkit.stacks import function, template
 
 ROLES = "arn:aws:iam::111122223333:role/"
@@ -92,3 +96,24 @@ def test_the_translator_s_own_warnings_are_not_shown(read, caplog):
     read(app())
     gc.collect()
     assert [each for each in caplog.records if each.name.startswith("samtranslator")] == []
+
+
+def test_it_is_said_where_new_code_would_change_the_verdict(read):
+    assert "New code would move it" in read(app(Role=ROLES + "new")).unchecked["Orders"]
+    assert read(app(Role=ROLES + "new", MemorySize=512)).unchecked == {}
+    assert read(app(Role=ROLES + "new", CodeUri="s3://artifacts/app/src")).unchecked == {}
+
+
+@pytest.mark.parametrize("declared", [{}, {"Default": "live"}])
+def test_at_the_gate_the_translator_is_told_no_secret(stacks, declared):
+    """It would put one into a layer's name, and into an alias's name and logical id."""
+    secret, sections = {"Ref": "Key"}, {"Parameters": {"Key": {"Type": "String", "NoEcho": True, **declared}}}
+    layered = app()
+    layered["Resources"]["Shared"]["Properties"]["LayerName"] = secret
+    given = [{"parameterKey": "Key", "parameterValue": "hunter2"}]
+    for body, has_verdict in ((layered, True), (app(AutoPublishAlias=secret), False)):
+        request = {"stackName": "app", "templateBody": json.dumps(body | sections), "parameters": given}
+        call = msgspec.convert({"operation": "UpdateStack", "region": stacks.region, **request}, StackCall)
+        change = cloudformation.load_calls([call], lambda *_: stacks, services.enabled().types)
+        assert "hunter2" not in repr([(each.address, each.after) for each in change.resources])
+        assert [each.why for each in change.not_checked] == ["no-verdict"] * (not has_verdict)
