@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import webencodings
@@ -31,11 +31,25 @@ def as_text(raw: bytes) -> str:
     return str(webencodings.decode(raw, "utf-8", errors="replace")[0])
 
 
-def folders(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[str]]]:
-    """Each with the names of its files. Hidden ones hold copies, as .terraform and .terragrunt-cache do."""
-    for folder, inside, names in os.walk(top, onerror=on_error):
+def folders(top: Path, *, misses_none: bool = False) -> Iterator[tuple[Path, list[str]]]:
+    """Each with the names of its files. Hidden ones hold copies, as .terraform and .terragrunt-cache do.
+
+    With `misses_none`, links are followed, and a folder that cannot be listed is an error.
+    """
+    seen = set()
+    for folder, inside, names in os.walk(
+        top, onerror=_refuse if misses_none else None, followlinks=misses_none
+    ):
+        if (real := Path(folder).resolve()) in seen:  # A link can lead back.
+            inside.clear()
+            continue
+        seen.add(real)
         inside[:] = sorted(each for each in inside if each[0] != "." and each != "node_modules")
         yield Path(folder), sorted(names)
+
+
+def _refuse(error: OSError) -> None:
+    raise GuardianError(f"{error.filename} cannot be listed: {error.strerror}.")
 
 
 def repository_of(path: Path) -> Path:

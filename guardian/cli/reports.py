@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
+from guardian.check.terraform.folders import may_be_a_plan
 from guardian.cli import output
 from guardian.model.errors import GuardianError
 
@@ -18,7 +19,8 @@ def check_paths(paths: Iterable[Path], inputs: Collection[Path]) -> None:
             raise GuardianError(f"--report takes a file whose name ends in .md, .json or .sarif, not {path}.")
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise GuardianError(f"--report cannot write {path}. Name a file in a folder that can be written.")
-        if path.resolve() in map(Path.resolve, inputs):
+        given, real = set(map(Path.resolve, inputs)), path.resolve()
+        if real in given or (path.exists() and not given.isdisjoint(real.parents) and may_be_a_plan(path)):
             raise GuardianError(f"--report would overwrite {path}, which is to be checked. Name another.")
 
 

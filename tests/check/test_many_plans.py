@@ -132,6 +132,21 @@ def test_a_plan_in_a_folder_need_not_be_named_json(check, name):
     assert brief(check(Path())) == [("deleted-in-use", "critical", name, ROLE)]
 
 
+def test_a_linked_folder_is_read_once(check):
+    for name, plan in {"out": deleting(), "elsewhere": staying()}.items():
+        Path(name).mkdir()
+        plan.write(Path(name, "plan.json"))
+    Path("out/app").symlink_to("../elsewhere")
+    Path("out/again").symlink_to(".")
+    assert brief(check(Path("out"))) == [("deleted-in-use", "critical", "out/plan.json", ROLE)]
+
+
+def test_a_report_may_replace_a_report_in_the_folder_but_not_a_plan(guardian):
+    before = deleting().write(Path("iam.json")).read_text()
+    statuses = [guardian("check", ".", "--offline", f"--report={it}.json").status for it in ("a", "a", "iam")]
+    assert (statuses, Path("iam.json").read_text()) == ([0, 0, 2], before)
+
+
 def test_a_folder_that_cannot_be_listed_is_not_passed_over(guardian, monkeypatch):
     def scandir(path, real=os.scandir):
         return real("missing" if Path(path).name == "iam" else path)
@@ -140,7 +155,7 @@ def test_a_folder_that_cannot_be_listed_is_not_passed_over(guardian, monkeypatch
     Path("iam").mkdir()
     monkeypatch.setattr(os, "scandir", scandir)
     result = guardian("check", ".", "--offline")
-    assert (result.status, "may hold plans" in result.err) == (2, True)
+    assert (result.status, "cannot be listed" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize("style", [{}, {"indent": 2}, {"sort_keys": True}], ids=str)

@@ -39,7 +39,8 @@ class Lines:
     @cached_property
     def _lines(self) -> dict[str, int]:
         with suppress(yaml.YAMLError):  # Not all JSON is YAML: a key can be too long.
-            root = self._path and yaml.compose(self._beside(self._path.name), PARSER)
+            # Nor does YAML take an emoji as JSON escapes it, in two surrogates.
+            root = self._path and yaml.compose(re.sub(r"\\u[dD]", "", self._beside(self._path.name)), PARSER)
             sections = [section for key, section in root.value if key.value == "Resources"] if root else []
             return {key.value: key.start_mark.line + 1 for each in sections for key, _ in each.value}
         return {}

@@ -16,8 +16,9 @@ _SHOWN = re.compile(r'[\s[]*\{\s*"format_version"')
 
 
 def plans_in(folder: Path) -> list[Path]:
-    below = [it / name for it, names in files.folders(folder, _refuse) for name in names if name[0] != "."]
-    shown = set(filter(_may_be_a_plan, below))
+    listed = files.folders(folder, misses_none=True)
+    below = [each / name for each, names in listed for name in names if name[0] != "."]
+    shown = set(filter(may_be_a_plan, below))
     # Terragrunt writes tfplan.json beside tfplan.tfplan, which only its own cache could show.
     saved = (it for it in below if shown.isdisjoint((it.with_suffix(".json"), Path(f"{it}.json"))))
     if found := [*filter(_is_saved, saved), *sorted(shown)]:
@@ -31,11 +32,7 @@ def plans_in(folder: Path) -> list[Path]:
     raise GuardianError(f"{folder} is a folder with no manifest.json and no plan. {advice}")
 
 
-def _refuse(error: OSError) -> None:
-    raise GuardianError(f"{error.filename} may hold plans, and cannot be read: {error.strerror}.")
-
-
-def _may_be_a_plan(path: Path) -> bool:
+def may_be_a_plan(path: Path) -> bool:
     """Only whole JSON of another kind is passed over. An empty or a cut .json may be a plan that failed."""
     if path.suffix.lower() != ".json":
         return bool(_SHOWN.match(files.as_text(_head(path))))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from testkit.stacks import template
+from testkit.stacks import role, template
 
 TABLE = """\
 Parameters:
@@ -84,3 +84,9 @@ def test_a_change_set_is_found_by_its_name_and_its_stack(run, stacks, guardian):
     for options, message in (((), "--stack"), (("--stack", "app"), "no change set typo")):
         result = guardian("check", "--change-set", "typo", *options)
         assert (result.status, message in result.err) == (2, True)
+
+
+def test_an_escaped_emoji_costs_no_line(stacks, read):
+    body = json.dumps(template({"Description": "\N{ROCKET}"}, Role=role()), indent=1)
+    stacks.deploy("app", template(Role=role()))
+    assert read(body)["Role"].locate().line == 4
