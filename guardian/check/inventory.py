@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from guardian.check.change import Action
 from guardian.check.predictions import Predicted
 from guardian.check.states import SlotKey, Transition, transitions
 from guardian.model.facts import EXISTENCE
@@ -26,6 +27,10 @@ class Inventory:
     """What is meant to fill each slot in the end."""
     instances: Mapping[str, Sequence[Transition]]
     """By block."""
+
+    @property
+    def altered(self) -> set[str]:
+        return {key for key, each in self.existing.items() if each.resource.action is not Action.KEEP}
 
     def comes_back(self, key: str) -> bool:
         return key in self.created and key in self.existing

@@ -1,6 +1,8 @@
 """The judge of mentions outside the change: in the environments of live functions and ECS services."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING
 
 from guardian.check.change import Action, NotChecked, Why
 from guardian.check.departures import Departure
@@ -10,8 +12,13 @@ from guardian.check.steps import Steps
 from guardian.engine.regions import is_closed
 from guardian.model.arns import Arn
 from guardian.model.errors import Unreadable
+from guardian.model.facts import EXISTENCE
 from guardian.model.findings import Rule, Severity
+from guardian.model.kinds import Kind
 from guardian.model.spelling import counted
+
+if TYPE_CHECKING:
+    from guardian.engine.environments import Environments
 
 
 def judge(
@@ -20,7 +27,9 @@ def judge(
     """A user that `told` names, or that the change alters, has been judged."""
     key = steps.catalog.key
     named = {(key(each.resource), key(user)) for each in told for user in each.affected}
-    altered = {it for it, each in steps.inventory.existing.items() if each.resource.action is not Action.KEEP}
+    changed = (each for each in steps.inventory.transitions if each.resource.action is not Action.KEEP)
+    # Unlike the inventory's, these include aliases.
+    altered = {it for each in changed for it, slot in each.before.said if slot == EXISTENCE}
     shared = {each.old.before.arn or "": each for each in steps.departures if each.is_shared}
     users: dict[str, list[str]] = {}
     for (account, region), gone in _by_place(shared, regions).items():
@@ -28,17 +37,36 @@ def judge(
         whole = [arn for arn in gone if shared[arn].names or arn in shared[arn].identifiers]
         more = {identifier: arn for arn in gone for identifier in shared[arn].identifiers}
         try:
-            found = [of(account).search(kind, region, whole, more) for kind in of(account).kinds]
+            found = [
+                pair
+                for kind in of(account).kinds
+                for pair in _served(of(account), kind, of(account).search(kind, region, whole, more), steps)
+            ]
         except Unreadable as error:
             why: Why = "closed" if is_closed(error, is_named=True) else "failed-read"
             yield from (_gap(arn, shared[arn], why, str(error)) for arn in gone)
             continue
-        for reason in of(account).sealed(region):
+        for reason in of(account).unsearched(region):
             yield from (_gap(arn, shared[arn], "closed", reason) for arn in gone)
-        for user, arn in sorted((it, named) for each in found for it in each for named in each[it]):
-            if key(user) not in altered and (key(arn), key(user)) not in named:
+        # A function sorts before its aliases, and then stands for them.
+        for user, arn in sorted(set(found)):
+            own = key(user), steps.catalog.owner(user)
+            if key(user) not in altered and not any((key(arn), it) in named for it in own):
                 users.setdefault(arn, []).append(user)
+                named.add((key(arn), key(user)))
     yield from (_finding(arn, shared[arn], users[arn], steps) for arn in users)
+
+
+def _served(
+    environments: "Environments", kind: Kind, found: Mapping[str, set[str]], steps: Steps
+) -> Iterator[tuple[str, str]]:
+    """Each user with each target. A version's users are its aliases, unless its function goes."""
+    altered = steps.inventory.altered
+    for user, named in found.items():
+        if (owner := steps.catalog.owner(user)) is None:
+            yield from product([user], named)
+        elif owner not in steps.inventory.removed and (owner in altered or named - found.get(owner, set())):
+            yield from product(environments.aliases(kind, user), named)
 
 
 def _by_place(shared: dict[str, Departure], regions: Collection[str]) -> dict[tuple[str, str], list[str]]:

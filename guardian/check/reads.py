@@ -62,7 +62,8 @@ def judge(
         aws, services, SETTLING, aws.region, is_everywhere=is_everywhere, environments=environments
     ) as account:
         seen = account.read_all([*followers, *returning])
-        narrowed = load_needs(account, aws, {each.arn for each in steps.narrowed}.intersection(arns), regions)
+        edited = {each.arn for each in steps.narrowed}.intersection(arns)
+        narrowed = load_needs(account, aws, edited, regions, steps.inventory.altered)
         forecast = account.forecast(proposed, {*arns, *narrowed}, regions, already_read=seen)
         failed = [
             gap(each, "failed-read", " ".join(forecast.unknown)) for each in removals if forecast.unknown

@@ -11,7 +11,7 @@ from guardian.engine.directory import known_by_name, listed
 from guardian.model.arns import Arn
 from guardian.model.errors import Unreadable
 from guardian.model.kinds import Catalog, Hints, Kind
-from guardian.model.mentions import SEALED, Targets, mentioned
+from guardian.model.mentions import SEALED, UNLISTED, Targets, mentioned
 from guardian.model.reading import Aws, surprises_as_unknown
 from guardian.model.spelling import counted
 from guardian.model.traits import HasEnvironment
@@ -55,27 +55,37 @@ class Environments:
         """A deploy behind the gate has changed this one. If it was listed before that, it is read again."""
         self._changed.get((self._catalog.kind(arn), Arn.parse(arn).region), set()).add(arn)
 
-    def sealed(self, region: str | None = None) -> list[str]:
-        """A sentence on the environments that AWS did not show, if there are any."""
-        surveys = (it.copy() for (_, where), it in self._surveys.copy().items() if region in (None, where))
-        arns = sorted(arn for each in surveys for arn, values in each.items() if values is SEALED)
-        return [
-            "Encrypted with a key that these credentials may not use, and so not searched: "
-            f"{counted(len(arns), 'environment')}, such as that of {self._catalog.label(arn)}."
-            for arn in arns[:1]
-        ]
+    def unsearched(self, region: str | None = None) -> Iterator[str]:
+        """A sentence on each kind of environment that was left out."""
+        surveys = [it.copy() for (_, where), it in self._surveys.copy().items() if region in (None, where)]
+        sealed = (arn for each in surveys for arn, values in each.items() if values is SEALED)
+        if arns := sorted({self._catalog.owner(arn) or arn for arn in sealed}):
+            yield (
+                "Encrypted with a key that these credentials may not use, and so not searched: "
+                f"{counted(len(arns), 'environment')}, such as that of {self._catalog.label(arns[0])}."
+            )
+        if any(values is UNLISTED for each in surveys for values in each.values()):
+            yield "There are too many function versions to list, so an alias on an old one may be missed."
+
+    def aliases(self, kind: Kind, version: str) -> Collection[str]:
+        trait = kind.trait(HasEnvironment)
+        assert trait
+        with surprises_as_unknown("list aliases"):
+            return trait.aliases(self.lists, version)
 
     def search(
         self, kind: Kind, region: str, targets: Collection[str], more: Mapping[str, str] | None = None
     ) -> dict[str, set[str]]:
-        """The targets that each workload of a kind mentions. `more` is `Targets`'. Raises `Unreadable`."""
+        """What each workload of a kind, or version, mentions. `more` is `Targets`'. Raises `Unreadable`."""
         sought, found = Targets(targets, more), {}
         for user, values in self._of(kind, region).items():
+            if not values:
+                continue
             named = mentioned(values, user, [sought])
             if named - sought.identified_in(values):  # Only a bare name is worth listing its namesakes.
                 named &= mentioned(values, user, [sought, self._named(region)])
-            if named - {user}:
-                found[user] = named - {user}
+            if others := named - {user, self._catalog.owner(user)}:
+                found[user] = others
         return found
 
     def _of(self, kind: Kind, region: str) -> Mapping[str, Collection[str]]:

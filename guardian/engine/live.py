@@ -69,7 +69,7 @@ class LiveAccount:
         self._listed_roles: ListedRoles = {}
         self._remembered: set[str] = set()
         self.catalog = services.catalog
-        self._environments = environments or Environments(aws, services.catalog)
+        self.environments = environments or Environments(aws, services.catalog)
         self._judges_mentions = environments is None
         self._suspects = Suspects(aws, services.catalog, region)
         self._aws, self._region, self._store = aws, region, SqliteStore()
@@ -120,7 +120,7 @@ class LiveAccount:
                 self._note_references(key)
                 timeline = self._offline.graph().timeline(key)
                 if timeline.in_doubt_since < NEVER or timeline.absence:
-                    self._environments.note_change(key)
+                    self.environments.note_change(key)
                 if timeline.in_doubt_since < NEVER:  # As after an API's deployment: the next search reads it.
                     self._loads.pop(key, None)
         return keys
@@ -155,8 +155,8 @@ class LiveAccount:
 
     def unsought(self, target: str | None = None) -> list[str]:
         """What is closed, or left out by a bound on reads. Neither is a failed read."""
-        sealed = self._environments.sealed() if self._judges_mentions else []
-        return [*self.regions.closed(target), *self._suspects.left(target), *sealed]
+        unsearched = self.environments.unsearched() if self._judges_mentions else ()
+        return [*self.regions.closed(target), *self._suspects.left(target), *unsearched]
 
     def verifier(self) -> Verifier:
         return Verifier(self._live, self.read_all)
@@ -268,21 +268,25 @@ class LiveAccount:
         return [
             (search(kind, region, sought, is_named=region in named), region)
             for region in regions
-            for kind in self._environments.kinds
+            for kind in self.environments.kinds
         ]
 
     def _note_mentions(self, kind: Kind, region: str, targets: Collection[str]) -> None:
         """The list may be minutes old by now. A harm's users are read again before it is reported."""
-        found = self._environments.search(kind, region, targets)
+        found = self.environments.search(kind, region, targets)
         for user, named in found.items():
             with self._asking:
                 held = self._offline.graph().timeline(self.catalog.key(user)).slot(MENTIONS).current
-                self._note(user, mentioning(named.union(held.targets if held else ())))
+                self.note(user, mentioning(named.union(held.targets if held else ())))
+        # Only its function's aliases tell whether a version is live.
+        owners = set(filter(None, map(self.catalog.owner, found))) - found.keys()
+        for load in [self._load(owner, is_named=True) for owner in owners]:
+            load.result()
         for target in set().union(*found.values()):
             for says in self.ask(partial(_traffic, self._live, target)):
-                self._note(target, says)
+                self.note(target, says)
 
-    def _note(self, arn: str, says: Statement) -> None:
+    def note(self, arn: str, says: Statement) -> None:
         seen = Observation(arn, self._live.clock())
         store_news(self._live, self.catalog.key(arn), [Fact(arn, seen.at, says, seen.source, seen.at)])
 
@@ -322,7 +326,7 @@ class LiveAccount:
                 self._listed |= entries
                 return {arn: set(map(self.catalog.key, _targets(it))) for arn, it in entries.items()}
             if listed:
-                at, surveyed = self._live.clock(), listed.survey(self._environments.lists, region)
+                at, surveyed = self._live.clock(), listed.survey(self.environments.lists, region)
                 self._listed_roles |= {
                     arn: (at, [each for each in used if self.catalog.kind(each) is ROLE])
                     for arn, used in surveyed.items()

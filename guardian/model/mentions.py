@@ -18,6 +18,8 @@ HIDDEN_ENVIRONMENT = Set(MENTIONS, hidden=True)
 """For a call that may have changed an environment. CloudTrail does not show it, so this asks for a read."""
 SEALED = Environment()
 """Without kms:Decrypt on a function's own key, Lambda gives an error in place of its variables."""
+UNLISTED = Environment()
+"""Stands for the old versions of a region that has too many to list."""
 LOSS = Loss(
     Severity.WARNING,
     "Its environment or definition still names it, so whatever its code does with it will fail.",
@@ -31,6 +33,7 @@ BUSY_LOSS = Loss(
 _WORD = re.compile(r"[\w-]+")
 _DOTTED = re.compile(r"[.+=@][\w-]")
 _REST_OF_HOST = re.compile(r"(\.[\w-]+){0,2}\.amazonaws\.com")
+_S3_HOST = re.compile(r"(?<![\w.-])s3([.-][\w-]+){0,2}$")
 _HAS_SLASHES_IN_NAME = re.compile(r"arn:[^:]+:(ecr|iam|logs|secretsmanager|ssm):|\d+\.dkr\.ecr\.")
 _NAMED_IN_VARIABLES = {
     "dynamodb": re.compile(r"table/([^/]+)"),
@@ -105,7 +108,7 @@ def spellings(arn: str) -> list[str]:
         hosts = (f"sqs.{region}.{domain}", f"{region}.queue.{domain}", f"{region}:sqs:path")
         return [arn, *(f"{host}/{account}/{name}" for host in hosts)]
     if service == "s3" and "/" not in name:
-        return [arn, f"s3://{name}", f"{name}.s3", f"s3.{domain}/{name}", f":s3:path/{name}"]
+        return [arn, f"s3://{name}", f"{name}.s3", f".{domain}/{name}", f":s3:path/{name}"]
     if service == "secretsmanager":
         return [arn, re.sub(r"-\w{6}$", "", arn)]
     if service == "ecr":
@@ -130,6 +133,8 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
         return True  # An API's id is the first label of its host name.
     if found.endswith(".s3"):
         return not (before == "." or _WORD.match(before)) and bool(_REST_OF_HOST.match(text, end))
+    if found.startswith(".amazonaws."):  # A bucket in the path, with or without a region in the host.
+        return bool(_S3_HOST.search(text, max(start - 64, 0), start)) and not _DOTTED.match(text, end)
     if _DOTTED.match(text, end) or (_WORD.match(before) and not found.startswith(("arn:", ":"))):
         return False
     return not (text.startswith("/", end) and _HAS_SLASHES_IN_NAME.match(found))

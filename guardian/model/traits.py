@@ -122,7 +122,9 @@ class HasEnvironment(Trait, frozen=True):
     """Its variables tell its code what to use, as a function's do."""
 
     survey: Callable[[Aws, str], Iterable[tuple[str, Collection[str]]]]
-    """A region's live ARNs, each with the values of its variables."""
+    """A region's live ARNs and their versions, each with the values of its variables."""
+    aliases: Callable[[Aws, str], Collection[str]] = lambda *_: ()
+    """The ARNs of those that route to a version."""
 
 
 class Probed(Trait, frozen=True):

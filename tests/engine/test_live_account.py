@@ -75,7 +75,7 @@ def test_each_list_is_read_once_and_only_the_functions_that_matter_in_full(world
     for _ in range(2):
         deleting(live, role)
     lists = [each.params.get("FunctionVersion", "") for each in reads if each.operation == "ListFunctions"]
-    assert sorted(lists) == ["", "ALL"], "one for the environments, and one for the versions' roles"
+    assert lists == ["ALL"], "one list shows the environments and the versions' roles"
     assert {each.params["FunctionName"] for each in reads if each.operation == "GetFunction"} == {"orders"}
 
 

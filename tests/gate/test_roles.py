@@ -40,8 +40,7 @@ def test_a_narrowing_and_a_swap_pass_but_not_the_last_policy(run, shimmed):
 
     run(deploy, "--wait", 0, "--strict")
     assert not [call for call in shimmed.calls if "bystander" in str(call.params)]
-    # One list with the versions' roles, and one for the environments.
-    assert [call.operation for call in shimmed.calls].count("ListFunctions") == 2
+    assert [call.operation for call in shimmed.calls].count("ListFunctions") == 1
     assert policies(shimmed, "orders") == ["new"]
 
 

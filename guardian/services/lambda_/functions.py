@@ -68,7 +68,7 @@ FUNCTION = Resource(
         NeedsAPolicy(),
         permissions.ADMITS,
         KnownByName(),
-        HasEnvironment(reads.environments),
+        HasEnvironment(reads.environments, reads.aliases_of),
         ListedWithRoles(reads.survey),
         Probed(partial(reads.survey, with_versions=False), reads.failure_destinations),
         RefusesVersions(events.misfit),

@@ -10,7 +10,7 @@ from guardian.model.arns import Arn
 from guardian.model.calls import Call
 from guardian.model.facts import RELEASE, RESERVE, ROUTE, Exists, Ref, Seen, State, Statement, Tagged
 from guardian.model.kinds import Environment, Hints, Reading, last_segment
-from guardian.model.mentions import SEALED
+from guardian.model.mentions import SEALED, UNLISTED
 from guardian.model.reading import Aws, items, pages
 from guardian.services import paths
 from guardian.services.declare.slots import as_seen, filled, refs
@@ -22,6 +22,7 @@ from guardian.services.lambda_.shapes import (
     DESTINATION,
     IMAGE,
     KEY,
+    LATEST,
     LATEST_PUBLISHED,
     NEEDS,
     ON_DEAD_LETTERS,
@@ -36,6 +37,8 @@ from guardian.services.lambda_.shapes import (
 )
 from guardian.services.reads import GONE, PartRead, moment, reading, reason, unless_missing
 
+MOST_VERSIONS = 2000
+"""A page lists 50. The Serverless Framework publishes one on every deploy, and deletes none."""
 _BEREFT = (
     "ImageDeleted",
     "DisabledKMSKey",
@@ -54,16 +57,42 @@ _STATES: dict[str | None, State] = {
 def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, set[str]]:
     """The role, key and dead-letter queue or topic of each function."""
     used: dict[str, set[str]] = {}
-    which = {"FunctionVersion": "ALL"} if with_versions else {}
-    for listed in items(aws, "lambda", region, "ListFunctions", "Functions", **which):
+    # Either way it asks for the pages that a search of environments has asked for.
+    every = items(aws, "lambda", region, "ListFunctions", "Functions", FunctionVersion="ALL")
+    latest = {} if with_versions else _entries(aws, region)[0]
+    for listed in every if with_versions else (it for arn, it in latest.items() if arn == function_of(arn)):
         others = (*paths.texts(listed, "KMSKeyArn"), *paths.texts(listed, "DeadLetterConfig.TargetArn"))
         used.setdefault(function_of(listed["FunctionArn"]), set()).update((listed["Role"], *others))
     return used
 
 
 def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
-    for listed in items(aws, "lambda", region, "ListFunctions", "Functions"):
-        yield function_of(listed["FunctionArn"]), _environment(listed)
+    """A version keeps the variables that it was published with, and an alias may still serve it."""
+    entries, is_whole = _entries(aws, region)
+    yield from ((arn, _environment(listed)) for arn, listed in entries.items())
+    if not is_whole:
+        yield "", UNLISTED
+
+
+def _entries(aws: Aws, region: str) -> tuple[dict[str, dict[str, Any]], bool]:
+    """Every function and some versions, by ARN, and whether those are all the versions."""
+    listing = partial(items, aws, "lambda", region, "ListFunctions", "Functions")
+    found, versions = {}, 0
+    for listed in listing(FunctionVersion="ALL"):
+        arn = listed["FunctionArn"].removesuffix(f":{LATEST}")
+        found[arn] = listed
+        versions += arn != function_of(arn)
+        if versions > MOST_VERSIONS:
+            return found | {function_of(each["FunctionArn"]): each for each in listing()}, False
+    return found, True
+
+
+def aliases_of(aws: Aws, version: str) -> list[str]:
+    function = function_of(version)
+    routes = (
+        says for each in _list(aws, function, "ListAliases", "Aliases") for says in route(function, each)
+    )
+    return [str(says.part) for says in routes if any(ref.arn == version for ref in says.refs)]
 
 
 def _environment(configuration: dict[str, Any]) -> Environment:
