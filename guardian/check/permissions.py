@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from guardian.check.advice.spelling import listed
 from guardian.check.change import Action, NotChecked
 from guardian.check.configuration import Manner, settings
 from guardian.check.departures import names
-from guardian.check.effects import Effect
+from guardian.check.effects import Effect, Step
 from guardian.check.predictions import Predicted, Snapshot
 from guardian.check.result import CheckFinding, foreseen, identifier
+from guardian.check.states import Transition
 from guardian.check.steps import Steps
 from guardian.engine.evaluation import empty_graph, evaluate
 from guardian.graph import policies
 from guardian.model.arns import is_arn
-from guardian.model.facts import ACCESS, ATTACHMENT, GRANT, TEXT, Ref, Seen
+from guardian.model.facts import ACCESS, ATTACHMENT, GRANT, TEXT, Ref, Seen, Set
 from guardian.model.findings import Rule, Severity
 from guardian.model.mentions import MENTIONS, Targets, mentioned
 from guardian.model.needs import Admits
@@ -21,9 +23,12 @@ from guardian.model.permissions import Answer, resources_in
 from guardian.model.placeholders import is_placeholder
 from guardian.model.policies import canonical, takes_away
 from guardian.model.times import NEVER
+from guardian.model.traits import HoldsPolicies
 from guardian.rules import denied
 from guardian.rules.episode import RuleContext, sentence
+from guardian.rules.needs import Need
 from guardian.services import paths
+from guardian.services.declare.slots import as_seen
 
 _BEFORE, _BETWEEN, _START, _AFTER = range(1, 5)
 """The times of the prior state, of a moment before the first step, of that step, and of the verdict."""
@@ -36,9 +41,18 @@ def with_narrowings(steps: Steps) -> Steps:
     edits = _edits(steps)
     edited = (it for it in _contexts(steps, edits) if it.key in edits)
     narrowed = [edits[it.key] for it in edited if policies.may_have_narrowed(it.graph, it.key, _BETWEEN)]
-    if not narrowed:
+    if not (narrowed or _replaced_roles(steps)):
         return steps
-    return replace(steps, narrowed=narrowed, lasting=[*_mentions(steps), *_own_policies(steps)])
+    mentions = list(_mentions(steps))
+    lasting = [*((each.before.arns[0], as_seen(says)) for each, says in mentions), *_own_policies(steps)]
+    # Each new image makes a new task definition, which names the same things.
+    carried = [
+        Effect(Step.CREATE_OR_UPDATE, each, arn, says)
+        for each, says in mentions
+        for arn in each.after.arns
+        if each.resource.action is Action.REPLACE
+    ]
+    return replace(steps, narrowed=narrowed, lasting=lasting, effects=[*steps.effects, *carried])
 
 
 def judge(steps: Steps, *, is_offline: bool) -> Iterator[CheckFinding | NotChecked]:
@@ -66,6 +80,47 @@ def _overwritten(steps: Steps) -> Iterator[CheckFinding]:
                     fix="Give each inline policy of the role a name of its own.",
                     address=new,
                 )
+
+
+def left_out(steps: Steps, told: Iterable[CheckFinding]) -> Iterator[CheckFinding]:
+    """The needed calls that a role allowed, and that its replacement does not. The rule sees two roles."""
+    key = steps.catalog.key
+    harmed = {key(each.resource) for each in told if each.severity is not Severity.INFO}
+    roles = {(key(it.before.arns[0]), key(it.after.arns[0])): it for it in _replaced_roles(steps)}
+    owners = (each.arn for each in steps.effects if each.says.slot.startswith(GRANT))
+    if any(is_placeholder(arn) and key(arn) not in steps.inventory.created for arn in owners):
+        return  # A policy whose role only the apply will tell may be the one that allows them.
+    contexts = {it.key: it for it in _contexts(steps, {it for pair in roles for it in pair})}
+    for (old, new), each in roles.items():
+        if old not in harmed and (lost := list(_lacking(contexts[old], contexts[new]))):
+            calls = listed(f"{need.action} on {need.resource}" for need in lost)
+            address, who = each.resource.address, contexts[new].label(lost[0].who)
+            yield foreseen(
+                Rule.STRIPPED_IN_USE,
+                max((need.severity for need in lost), key=lambda it: it.rank),
+                each.before.arns[0],
+                each.resource.near,
+                list(dict.fromkeys(need.who for need in lost)),
+                id=identifier(Rule.STRIPPED_IN_USE, old),
+                title=f"{address} would be replaced by a role that lacks what {who} needs",
+                impact=f"The old role allows {calls}. With the new one, those calls will be denied.",
+                fix="Allow those calls in one of the new role's policies.",
+                address=address,
+            )
+
+
+def _replaced_roles(steps: Steps) -> list[Transition]:
+    replaced = (each for each in steps.inventory.removed.values() if each.after.arns)
+    return [each for each in replaced if each.declared.kind.has(HoldsPolicies)]
+
+
+def _lacking(old: RuleContext, new: RuleContext) -> Iterator[Need]:
+    before = [era for era in policies.eras(old.graph, old.key) if era.start < _BETWEEN]
+    for was, will in zip(before[-1:], policies.eras(new.graph, new.key)[-1:], strict=False):
+        for need in (each for each in denied.needed(new) if each.use.end == NEVER):
+            answers = denied.answer(was.documents, need), denied.answer(will.documents, need)
+            if answers == (Answer.YES, Answer.NO) and not any(denied.granted(new, need, will)):
+                yield need
 
 
 def _doubts(steps: Steps, is_offline: bool) -> Iterator[NotChecked]:
@@ -109,7 +164,7 @@ def _contexts(steps: Steps, keys: Iterable[str]) -> list[RuleContext]:
     return [it.context for it in evaluate(empty_graph(steps.catalog), facts, now=_AFTER, subjects=keys)]
 
 
-def _mentions(steps: Steps) -> Iterator[tuple[str, Seen]]:
+def _mentions(steps: Steps) -> Iterator[tuple[Transition, Set]]:
     """What each environment names at both ends. An old policy's ARNs count: they may be another state's."""
     said = (says for each in steps.inventory.transitions for _, says in each.before.said.values())
     texts = (getattr(says, "document", None) for says in said if says.slot.startswith((GRANT, TEXT)))
@@ -121,11 +176,12 @@ def _mentions(steps: Steps) -> Iterator[tuple[str, Seen]]:
         every = (it for name, value in end.values.items() for it in settings(each.resource.type, name, value))
         return mentioned([it.text for it in every if it.manner is Manner.VARIABLE], user, known)
 
+    transitions = {each.resource: each for each in steps.inventory.transitions}
     for each in steps.resources:
         if (user := each.before.arn) and each.declared and "role" in each.declared.kind.uses:
             both = named(each, each.before, user) & named(each, each.after, user)
-            refs = tuple(Ref(arn, only=Rule.STRIPPED_IN_USE) for arn in sorted(both))
-            yield user, Seen(f"{MENTIONS}/planned", refs=refs)
+            if refs := tuple(Ref(arn, only=Rule.STRIPPED_IN_USE) for arn in sorted(both)):
+                yield transitions[each.resource], Set(f"{MENTIONS}/planned", refs=refs)
 
 
 def _own_policies(steps: Steps) -> Iterator[tuple[str, Seen]]:

@@ -49,6 +49,7 @@ def check(
         said += [*permissions.judge(steps, is_offline=reader is None), *outputs.judge(steps)]
         accounts = reader and _accounts(steps, reader, regions)
         said += harms.judge(steps, services, accounts, regions, is_everywhere)
+        said += list(permissions.left_out(steps, _findings(said)))
         mentioned = list(mentions.judge(steps, _findings(said)))
         if accounts:
             mentioned += outside.judge(steps, _findings([*said, *mentioned]), accounts, regions)

@@ -81,13 +81,16 @@ def _losses(context: RuleContext, need: Need, eras: Sequence[Era], steps: Sequen
         back = next((era for era in later if answer(era.documents, need) is not Answer.NO), None)
         ends = [(back.start, _cause(back, eras[eras.index(back) - 1]))] if back else []
         ends += [
-            (max(era.start, after.start), era.policies[0].opened) for era in _granted(context, need, after)
+            (max(era.start, after.start), era.policies[0].opened) for era in granted(context, need, after)
         ]
+        # Once its target has gone too, that is the one harm.
+        if gone := context.graph.timeline(context.graph.catalog.key(need.resource)).absence:
+            ends.append((max(gone.start, after.start), gone.facts[0]))
         deleted = after.incarnation.end, context.timeline.stopped_by(after.incarnation.end)
         yield _Loss(need, before, after, *min([*ends, deleted], key=lambda each: each[0]))
 
 
-def _granted(context: RuleContext, need: Need, since: Era) -> Iterator[Era]:
+def granted(context: RuleContext, need: Need, since: Era) -> Iterator[Era]:
     """When the target's own policy may allow what the role has lost. Nothing overrides a Deny."""
     if _named(since, "Deny", need):
         return
@@ -141,9 +144,10 @@ def _fault(context: RuleContext, losses: Sequence[_Loss]) -> Fault:
     texts = (
         each.name for each in after.policies if is_arn(each.name) and not policies.is_awss_own(each.name)
     )
+    target = catalog.label(need.resource) if catalog.knows(need.resource) else need.resource
     return Fault(
         variant=Variant.DENIED,
-        what=f"stopped allowing {actions}" if own else f"lost {actions} on {catalog.label(need.resource)}",
+        what=f"stopped allowing {actions}" if own else f"lost {actions} on {target}",
         start=after.start,
         end=end,
         cause=_cause(after, before),

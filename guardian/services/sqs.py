@@ -169,7 +169,7 @@ QUEUE: Resource = Resource(
     remedy=_create_again,
     advise=_advise,
     types=(
-        Type("aws_sqs_queue"),
+        Type("aws_sqs_queue", slots=_policy),
         Type("AWS::SQS::Queue"),
         Attachment("aws_sqs_queue_redrive_policy", "queue_url", slots=_planned_redrive),
         Attachment("aws_sqs_queue_policy", "queue_url", slots=_planned_policy),
