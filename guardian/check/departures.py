@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from guardian.check.predictions import Predicted, Snapshot
+from guardian.model.arns import is_arn
 from guardian.model.kinds import last_segment
 from guardian.model.mentions import name_in_variables, spellings
 
@@ -15,8 +16,11 @@ _ADOPTED = "aws_default_"
 _NAMING = re.compile(r"(name|identifier|id)s?$")
 _LOCATING = re.compile(r"(^|_)(address|dns|dns_name|domain_name|endpoint|url)$|^(execution|stream)_arn$")
 _AT_AWS = re.compile(r"^arn:|\.(amazonaws\.com|awsapprunner\.com|cloudfront\.net|on\.aws)\b")
-_RANDOM = re.compile(r"(?=[a-z]*\d)[a-z\d]{8}", re.IGNORECASE)
+_RANDOM = re.compile(r"(?i:(?=[a-z]*\d)[a-z\d]{8})|\d_[A-Za-z]{9}$|^E[A-Z]{12,13}$")
+"""A user pool's id, or a distribution's, can be without a digit."""
 _SHORTEST_ID = 6
+FROM_OUTPUTS = "Fn::GetAtt"
+"""Among a stack resource's values: the identifiers that only AWS knows, as its stack's outputs show them."""
 _REVISION = re.compile(
     r"(task|job)definition|launch(configuration|template)|sagemaker(model$|endpointconfig)|lambda\w*version"
 )
@@ -73,6 +77,7 @@ def is_revision(each: Predicted) -> bool:
 
 def identifiers(each: Predicted, end: Snapshot) -> set[str]:
     found = {*(spellings(end.arn) if end.arn else ()), *_locations(each, end)}
+    found.update(end.values.get(FROM_OUTPUTS, ()))
     # An AppSync API's id is only in its ARN. But a log group's ARN can end in its function's name.
     tail = last_segment(end.arn or "")
     ids = {end.id, *[tail] * all(tail not in name for name in names(each, end))}
@@ -117,7 +122,10 @@ def _locations(each: Predicted, end: Snapshot) -> Iterator[str]:
     for key in filter(_LOCATING.search, end.values):
         is_own = (end.arn and "subscription" not in type) or type.endswith(key)
         if is_own and isinstance(value := end.values[key], str) and _AT_AWS.search(value):
-            yield value.removeprefix("https://").rstrip("/")
+            location = value.removeprefix("https://").rstrip("/")
+            yield location
+            if "/" not in location and not is_arn(location):
+                yield location.lower()  # As Route 53 keeps a load balancer's.
 
 
 def _is_generated(each: Predicted, id: str, end: Snapshot) -> bool:

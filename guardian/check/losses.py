@@ -10,7 +10,7 @@ from guardian.check.advice.spelling import listed
 from guardian.check.change import NotChecked
 from guardian.check.result import CheckFinding, foreseen, identifier
 from guardian.check.steps import Steps
-from guardian.check.successors import Succession, is_restored, successions
+from guardian.check.successors import Succession, restored_from, successions
 from guardian.model.arns import Arn
 from guardian.model.findings import Rule, Severity
 from guardian.model.stores import Contents, Successor, at_worst, impact, verdict
@@ -59,12 +59,10 @@ def _is_stopped_by_its_name(each: Succession) -> bool:
 def _successor(each: Succession) -> Successor:
     if each.new is None:
         return Successor.NONE
-    if is_restored(each.new.resource, each.store):
-        # `snapshot_identifier` stays in the code for years after the restore that it was written for.
-        path = "|".join(it for it in each.store.restored_by.split("|") if "Snapshot" in it)
-        source = path and paths.text(each.old.before.values, path)
-        is_same = source and source == paths.text(each.new.resource.after, path)
-        return Successor.REWOUND if is_same else Successor.RESTORED
+    if sources := restored_from(each.new.resource, each.store):
+        # `snapshot_identifier` or `restore_source_name` stays in the code for years after its restore.
+        was = paths.every(each.old.before.values, each.store.restored_by)
+        return Successor.REWOUND if all(it in was for it in sources) else Successor.RESTORED
     return Successor.FOLLOWED if each.is_followed else Successor.EMPTY
 
 
@@ -73,7 +71,7 @@ def _finding(each: Succession, contents: Contents, severity: Severity, now: floa
     if store.is_transit:
         fate = "would be deleted with the messages in it"
     elif _successor(each) is Successor.REWOUND and not contents.is_protected:
-        fate = "would go back to the snapshot that it was first made from"
+        fate = "would go back to the copy that it was first made from"
     elif each.new and (each.is_followed or not contents.is_protected):
         fate = "would be replaced by an empty one"
     else:

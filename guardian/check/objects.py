@@ -25,6 +25,7 @@ _UNIQUE = {
     "aws_iam_role_policy": "role name",
     "aws_iam_role_policy_attachment": "role policy_arn",
     "aws_iam_user_policy_attachment": "user policy_arn",
+    "aws_lambda_event_source_mapping": "event_source_arn function_name topics queues",
     "aws_lambda_permission": "statement_id function_name qualifier",
     "aws_launch_template": "name",
     "aws_lb": "name",
@@ -38,7 +39,10 @@ _UNIQUE = {
     "aws_security_group": "name vpc_id",
     "aws_sns_topic_policy": "arn",
     "aws_sns_topic_subscription": "topic_arn protocol endpoint",
+    "aws_subnet": "vpc_id cidr_block ipv6_cidr_block",
     "aws_wafv2_web_acl": "name scope",
+    "AWS::ApiGateway::Resource": "ParentId PathPart",
+    "AWS::ApiGatewayV2::Route": "ApiId RouteKey",
     "AWS::EC2::LaunchTemplate": "LaunchTemplateName",
     "AWS::EC2::Route": "RouteTableId DestinationCidrBlock DestinationIpv6CidrBlock DestinationPrefixListId",
     "AWS::EC2::SecurityGroup": "GroupName VpcId",
@@ -46,6 +50,7 @@ _UNIQUE = {
     "AWS::ElasticLoadBalancingV2::LoadBalancer": "Name",
     "AWS::ElasticLoadBalancingV2::TargetGroup": "Name",
     "AWS::Events::Rule": "Name EventBusName",
+    "AWS::Lambda::EventSourceMapping": "EventSourceArn FunctionName Topics Queues",
     "AWS::Scheduler::Schedule": "Name GroupName",
 }
 """The arguments that AWS keeps unique, for the common types whose id does not show them."""

@@ -113,7 +113,7 @@ def _rekeyed(going: Iterable[Predicted], made: Iterable[Predicted]) -> Iterator[
             yield old, new.pop(0)
 
 
-def is_restored(new: ChangedResource, store: DataStore) -> bool:
+def restored_from(new: ChangedResource, store: DataStore) -> list[object]:
     """`snapshot_identifier` is unknown also where the code leaves it out, or a module's variable is null."""
     given = {
         name: value
@@ -121,7 +121,7 @@ def is_restored(new: ChangedResource, store: DataStore) -> bool:
         if not isinstance(value, Unknown)
         or ((code := new.expressions.get(name)) and (code.blocks or code.reads_data))
     }
-    return stores.is_set(given, store.restored_by)
+    return stores.set_at(given, store.restored_by)
 
 
 def _arn(store: DataStore, old: Predicted) -> str | None:

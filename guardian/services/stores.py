@@ -83,7 +83,11 @@ class DataStore:
 
 
 def is_set(values: object, path: str) -> bool:
-    return bool(path) and any(each not in _NO for each in paths.every(values, path))
+    return bool(set_at(values, path))
+
+
+def set_at(values: object, path: str) -> list[object]:
+    return [each for each in paths.every(values, path) if each not in _NO] if path else []
 
 
 def _time(value: object) -> float | None:

@@ -230,10 +230,17 @@ def test_a_database_goes_back_to_the_snapshot_that_is_still_in_its_code(lost):
     finding = lost(Plan().replace(DATABASE, database(snapshot_identifier="seed")))
     assert (finding["severity"], finding["title"]) == (
         "warning",
-        "Database orders would go back to the snapshot that it was first made from",
+        "Database orders would go back to the copy that it was first made from",
     )
     newer = Plan().replace(DATABASE, database(snapshot_identifier="seed"), {"snapshot_identifier": "today"})
     assert lost(newer)["severity"] is None
+
+
+@pytest.mark.parametrize(("source", "severity"), [("seed", "warning"), ("orders", None)])
+def test_a_table_goes_back_to_the_source_that_is_still_in_its_code(lost, source, severity):
+    old = {"arn": arn("dynamodb", "table/orders"), "name": "orders", "restore_source_name": "seed"}
+    changes = {"name": "orders-v2", "restore_source_name": source}
+    assert lost(Plan().replace("aws_dynamodb_table.orders", old, changes))["severity"] == severity
 
 
 @pytest.mark.parametrize(("keys", "severity"), [(('"a"', '"b"'), "critical"), ((2, 3), "info")])

@@ -45,6 +45,8 @@ def severities(check):
         ("aws_s3_bucket", BUCKET, "s3://jobs/in", True),
         ("aws_lb", BALANCER, f"https://{BALANCER['dns_name']}/v1", True),
         ("aws_lb", BALANCER, "web", False),
+        ("aws_lb", BALANCER | {"dns_name": "Web-1.elb.amazonaws.com"}, "web-1.elb.amazonaws.com.", True),
+        ("aws_cognito_user_pool", {"id": "eu-west-1_AbCdEfGhI"}, "eu-west-1_AbCdEfGhI", True),
         ("aws_db_instance", DATABASE, f"postgres://app:pw@{DATABASE['address']}:5432/shop", True),
         ("aws_api_gateway_rest_api", {"id": "ynvrjdpkab"}, "https://ynvrjdpkab.execute-api.aws", True),
         ("aws_s3_account_public_access_block", {"id": "111122223333"}, "111122223333", False),

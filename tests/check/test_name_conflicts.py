@@ -30,6 +30,7 @@ def renamed(type, values, plan=None, /, **changes):
 UNIQUE = [
     ("aws_iam_user", {"id": "ci", "arn": arn("iam", "user/ci"), "name": "ci"}, "name"),
     ("aws_security_group", GROUP, "vpc_id"),
+    ("aws_subnet", {"id": "subnet-0a1b", "vpc_id": "vpc-1", "cidr_block": "10.0.0.0/24"}, "cidr_block"),
     ("aws_security_group_rule", RULE, "security_group_id"),
     ("aws_s3_bucket_policy", {"id": "files", "bucket": "files", "policy": "{}"}, "bucket"),
     ("aws_route53_record", {"id": "Z1_a.io_A", "zone_id": "Z1", "name": "a.io", "type": "A"}, "type"),

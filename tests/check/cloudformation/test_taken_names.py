@@ -11,6 +11,11 @@ STREAM = {"Type": "AWS::Kinesis::Stream", "Properties": {"Name": "jobs"}}
 API = {"Type": "AWS::ApiGateway::RestApi", "Properties": {"Name": "jobs"}}
 TABLE = {"Type": "AWS::DynamoDB::Table", "Properties": {"TableName": "jobs"}}
 GLOBAL_TABLE = TABLE | {"Type": "AWS::DynamoDB::GlobalTable"}
+ROUTE = {"Type": "AWS::ApiGatewayV2::Route", "Properties": {"ApiId": "a", "RouteKey": "GET /"}}
+MAPPING = {
+    "Type": "AWS::Lambda::EventSourceMapping",
+    "Properties": {"FunctionName": "api", "EventSourceArn": "arn:aws:sqs:eu-west-1:111122223333:jobs"},
+}
 UNNAMED = {"Type": "AWS::Logs::LogGroup", "Properties": {}}
 
 
@@ -30,6 +35,9 @@ def changed(resource, **properties):
         (STAGE, {"Old": changed(STAGE, RestApiId="b")}, None),
         (TABLE, {"New": GLOBAL_TABLE}, "Deploy DeletionPolicy: Retain on Old"),
         (TABLE | {"DeletionPolicy": "Retain"}, {"New": GLOBAL_TABLE}, "import the one that is left behind"),
+        (ROUTE, {"New": ROUTE}, "Keep the logical id Old"),
+        (MAPPING, {"New": MAPPING}, "Keep the logical id Old"),
+        (MAPPING, {"New": changed(MAPPING, FunctionName="other")}, None),
         (API, {"New": API}, None),
         (UNNAMED, {"New": UNNAMED}, None),
     ],
