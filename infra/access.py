@@ -26,16 +26,17 @@ def own_arn(service: str, region: str, resource: str) -> str:
     return f"arn:{Aws.PARTITION}:{service}:{region}:{Aws.ACCOUNT_ID}:{resource}"
 
 
-def reads(kinds: Iterable[Kind], *, discover: bool = False) -> list[iam.PolicyStatement]:
+def reads(kinds: Collection[Kind], *, discover: bool = False) -> list[iam.PolicyStatement]:
     """The statements that allow these kinds' live reads and, with `discover`, their list calls."""
-    return [allow(actions, *resources) for resources, actions in read_actions(kinds, discover=discover)]
+    own = [allow(actions, *resources) for resources, actions in read_actions(kinds, discover=discover)]
+    # A read that finds a mentioned queue gone also asks whether it was busy.
+    return own + [allow([READ_METRICS], "*")] * any(kind.has(HasEnvironment) for kind in kinds)
 
 
-def weighing(kinds: Collection[Kind]) -> list[iam.PolicyStatement]:
-    """The reads of a deleted resource's metrics, and a store's backups. They show no item."""
+def weighing(kinds: Iterable[Kind]) -> list[iam.PolicyStatement]:
+    """The reads of a deleted store's metrics and backups. They show no item."""
     actions = [action for kind in kinds if (trait := kind.trait(KeepsData)) for action in trait.actions]
-    actions += [READ_METRICS for kind in kinds if kind.has(HasEnvironment)]
-    return [allow(sorted(set(actions)), "*")] if actions else []
+    return [allow(actions, "*")] if actions else []
 
 
 def checking_trails() -> iam.PolicyStatement:

@@ -122,7 +122,8 @@ class Guardian(Construct):
         )
 
     def _add_work(self, functions: Functions, for_holds: list[iam.PolicyStatement]) -> None:
-        reads = access.reads(enabled(self._settings.services).catalog.kinds)
+        kinds = enabled(self._settings.services).catalog.kinds
+        reads = [*access.reads(kinds), *access.weighing(kinds)]
         sending = list(access.sending(self._settings.alerts, self.topic.topic_arn, self._home))
         own = [*working(self.table, "dynamodb:ConditionCheckItem"), consuming(self._wakes), self._waking()]
         statements = [*own, *reads, *sending, *for_holds]

@@ -18,13 +18,13 @@ from guardian.aws.install import BUS, PARAMETER
 from guardian.engine.observe import observe
 from guardian.handlers import ingest, sweep, work
 from guardian.handlers.runtime import Runtime
-from guardian.model.times import MINUTE
+from guardian.model.times import DAY, MINUTE
 from guardian.services.iam.resource_policies import OF_A_RESOURCE
 from guardian.store import resources, sweeps
 from guardian.store.dynamo import DynamoStore
 from guardian.store.sqlite import SqliteStore
 from testkit.cases import case
-from testkit.emulator import ACCOUNT, REGION
+from testkit.emulator import ACCOUNT, REGION, create_function, create_table
 from testkit.templates import synthesize
 from tests.handlers.deployment import CONTEXT, TICK, batch, start_trail
 
@@ -176,6 +176,9 @@ def read_one_of_everything(recorder, shimmed):
     shimmed.clock = count(time.time()).__next__  # Events of one second have no order.
     for path in POPULATORS:
         importlib.import_module(f"testkit.populate.{path.stem}").populate(shimmed)
+    for name in ("ledger", "audit"):
+        create_table(shimmed.client("dynamodb"), name)
+    create_function(shimmed, "auditor", Environment={"Variables": {"TABLE": "audit"}})
     recorder.ahead = max(recorder.ahead, shimmed.clock() - time.time() + MINUTE)
     with QuickTable(recorder) as store:
         recorder.runtime.store = store
@@ -192,6 +195,20 @@ def read_one_of_everything(recorder, shimmed):
             for key in sorted(store.keys):
                 observe(engine, engine.graph().arn(key))
         recorder.invoke(work)
+        lose_two_old_tables(recorder, shimmed)
+
+
+def lose_two_old_tables(recorder, shimmed):
+    """The work function hears of one. The sweep finds that the other, which a function mentions, has gone."""
+    recorder.ahead += 8 * DAY
+    shimmed.clock = lambda: time.time() + recorder.ahead
+    shimmed.forget()
+    shimmed.client("dynamodb").delete_table(TableName="ledger")
+    shimmed.upstream.client("dynamodb").delete_table(TableName="audit")
+    recorder.invoke(ingest, batch(*shimmed.events()))
+    for module in (sweep, work):
+        recorder.ahead += 2 * MINUTE
+        recorder.invoke(module)
 
 
 def test_the_policies_are_exactly_what_the_functions_use(shimmed, installed, slack, monkeypatch):
