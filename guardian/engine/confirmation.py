@@ -95,6 +95,8 @@ def to_confirm(context: RuleContext, episode: Episode, verifier: Verifier) -> It
 def proof(context: RuleContext, episode: Episode, verifier: Verifier) -> list[Observation]:
     """The reads that agree with an episode, or none if they do not suffice."""
     spec, catalog = SPECS[episode.rule], context.graph.catalog
+    if spec.is_final and verifier.why_unweighed:  # The read that failed might show a table's last backup.
+        return []
     if not verifier.shows(context.key, EXISTENCE if spec.is_proved_by_existence else episode.slot):
         return []
     if not all(verifier.shows(key, spec.watched_slot) for key in episode.watches if catalog.kind(key).read):

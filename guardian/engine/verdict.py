@@ -207,7 +207,7 @@ class _Decision:
         is_confirmed = bool(proof) or bool(record and record.finding.confirmed and not unknown)
         unknown = None if is_confirmed else unknown or (record.finding.unknown if record else None)
         if episode.rule is Rule.DATA_LOST and self.verifier.why_unweighed:
-            unknown = unknown or self.verifier.why_unweighed
+            unknown = self.verifier.why_unweighed
             if context.now < episode.start + HOUR:  # A throttled read must not hide that it was busy.
                 self._look_again(context.now + 5 * MINUTE)
         finding = replace(

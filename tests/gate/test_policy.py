@@ -85,17 +85,27 @@ def test_it_allows_what_the_gate_reads_for_every_dangerous_call(policy, run, shi
     assert refused(policy(), made) == set()
 
 
+def test_it_shows_no_parameter_of_the_user_s(policy):
+    secret = "ssm:GetParameter", "arn:aws:ssm:eu-west-1:111122223333:parameter/prod/token"
+    assert refused(policy(), {secret}) == {"ssm:GetParameter"}
+
+
 def calls_for_stacks(tmp_path):
     stacks, seen = Stacks(), set()
     answer = stacks.call
 
     def record(service, region, operation, **params):
-        resource = "arn:aws:s3:::{Bucket}/{Key}".format(**params) if service == "s3" else "*"
+        arns = {
+            "s3": "arn:aws:s3:::{Bucket}/{Key}",
+            "ssm": "arn:aws:ssm:eu-west-1:111122223333:parameter{Name}",
+        }
+        resource = arns.get(service, "*").format(**params)
         seen.add((f"{service}:{operation}", resource))
         return answer(service, region, operation, **params)
 
     stacks.call = record
-    stored = {"Parameters": {"Name": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/name"}}}
+    version = {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/cdk-bootstrap/hnb659fds/version"}
+    stored = {"Parameters": {"Name": version}}
     source = template(stored, A=role({"Ref": "Name"}), B=role({"Fn::ImportValue": "name"}))
     stacks.deploy("app", source)
     (tmp_path / "template").write_text(json.dumps(source))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from guardian import services, settings
+from guardian.aws.install import PARAMETER
 from guardian.aws.read_role import checked_read_role
 from guardian.check.cloudformation import deployed, uploads
 from guardian.cli.output import print_json
@@ -13,6 +14,9 @@ from guardian.engine.regions import LIST_REGIONS
 from guardian.services import evidence, stores
 from guardian.services.access import read_actions
 from guardian.settings import Settings
+
+_PARAMETERS = [f"arn:*:ssm:*:*:parameter{name}" for name in (PARAMETER, "/cdk-bootstrap/*", "/aws/service/*")]
+"""Any other may hold a secret, which GetParameter decrypts if it is under AWS's own key."""
 
 
 def policy(
@@ -36,7 +40,7 @@ def _statements(configured: Settings, read_role: str | None) -> Iterator[dict[st
     yield _allow("AccountOfCall", ["sts:GetAccessKeyInfo"])
     yield _allow("Stacks", deployed.ACTIONS)
     yield _allow("Templates", uploads.ACTIONS, uploads.RESOURCES)
-    yield _allow("Parameters", ["ssm:GetParameter"])
+    yield _allow("Parameters", ["ssm:GetParameter"], _PARAMETERS)
     if read_role is not None:
         yield _allow("ReadRole", ["sts:AssumeRole"], [checked_read_role(read_role).replace("{account}", "*")])
 
