@@ -139,6 +139,8 @@ class Cleared(_Statement, frozen=True, omit_defaults=True):
     """It went with what it was attached to."""
     planned: bool = False
     """The gate saw a plan that removes it for good, which the call's own record cannot say."""
+    document: str | None = None
+    """What is left of a queue's policy that allows nothing now. It may still deny."""
 
 
 class UpdateStarted(_Statement, tag="Asked", frozen=True, omit_defaults=True):

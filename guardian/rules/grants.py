@@ -11,6 +11,7 @@ from guardian.model.advice import Lost, Variant
 from guardian.model.arns import is_arn
 from guardian.model.facts import ACCESS, GRANT, Cleared, Fact, Set, session_key
 from guardian.model.kinds import last_segment
+from guardian.model.policies import canonical, statements
 from guardian.model.times import MINUTE, NEVER
 from guardian.rules.episode import RuleContext
 from guardian.rules.in_use import Fault
@@ -50,8 +51,19 @@ def access_faults(context: RuleContext) -> Iterator[Fault]:
                 cause=fact,
                 closed=closed,
                 evidence=[*(held.opened for held in before[-1:]), fact],
-                lost=(Lost("its policy", before[-1].document if before else None),),
+                lost=(Lost("its policy", _mended(before[-1].document if before else None, slot, end)),),
             )
+
+
+def _mended(old: str | None, slot: Slot, end: float) -> str | None:
+    """The old policy, with the Deny statements that the resource has in its place, such as for TLS."""
+    left = [it.says.document for it in slot.facts if isinstance(it.says, Cleared) and it.at <= end]
+    had = statements(old, "Deny")
+    if not (old and (new := [it for each in left[-1:] for it in statements(each, "Deny") if it not in had])):
+        return old
+    # A Sid must be unique.
+    unnamed = ({key: each[key] for key in each.keys() - {"Sid"}} for each in new)
+    return canonical({"Version": "2012-10-17", "Statement": [*statements(old, "Allow"), *had, *unnamed]})
 
 
 def _until(context: RuleContext, start: float, back: SlotValue | None) -> tuple[float, Fact | None]:

@@ -99,7 +99,7 @@ def _set_attributes(call: Call, queue: str) -> Says:
     elif (
         call.name != "CreateQueue" and (given == "" or canonical(given)) and not _policy(queue, call.request)
     ):
-        yield Cleared(ACCESS)
+        yield Cleared(ACCESS, document=canonical(given))
     if call.name == "CreateQueue":
         yield Exists()  # Not `created`: the call also succeeds for a queue that is already there.
     elif str(paths.first(call.request, "Attributes.SqsManagedSseEnabled")).lower() == "true":

@@ -7,10 +7,12 @@ import pytest
 from testkit.account_log import QUEUE, QUEUE_URL, UUID, allowing
 from testkit.commands import as_call, commands_in
 from testkit.container_log import arn
+from testkit.policies import deny, document
 from testkit.verdicts import brief
 
 TOPIC, RULE = arn("sns", "orders"), arn("events", "rule/nightly")
 POLICY = allowing("sqs:SendMessage", Principal={"Service": "sns.amazonaws.com"}, Resource=QUEUE)
+TLS_ONLY = deny("sqs:*", QUEUE, Principal="*", Condition={"Bool": {"aws:SecureTransport": "false"}})
 
 
 def set_policy(log, policy):
@@ -45,6 +47,14 @@ def test_its_senders_suffer_until_the_policy_is_back(log, both):
     assert (finding["severity"], sorted(finding["affected"])) == ("critical", [RULE, TOPIC])
     (line,) = commands_in(finding["fix"])
     assert json.loads(as_call(line)[2]["Attributes"]["Policy"]) == json.loads(POLICY)
+
+
+@pytest.mark.parametrize("first", ["", document(TLS_ONLY)])
+def test_the_fix_keeps_what_the_queue_denies_now(log, both, first):
+    (finding,) = both(set_policy(set_policy(subscribe(log), first), document(TLS_ONLY)))
+    (line,) = commands_in(finding["fix"])
+    mended = json.loads(as_call(line)[2]["Attributes"]["Policy"])["Statement"]
+    assert mended == [*json.loads(POLICY)["Statement"], TLS_ONLY]
 
 
 @pytest.mark.parametrize("end", ["Unsubscribe", "DeleteTopic", "DisableRule"])
