@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from functools import partial
@@ -67,6 +67,8 @@ class LiveAccount:
         self._is_thorough = is_thorough
         self._listed: dict[str, Observation] = {}
         self._listed_roles: ListedRoles = {}
+        self._shown: dict[tuple[Kind, str, Survey], dict[str, set[str] | None]] = {}
+        """By list: its ARNs, each with the keys of what it may use, if the list shows that."""
         self._remembered: set[str] = set()
         self.catalog = services.catalog
         self.environments = environments or Environments(aws, services.catalog)
@@ -227,7 +229,7 @@ class LiveAccount:
         for listing in as_completed(listings):
             kind, region, trait = listings[listing]
             unknown += failures([listing], region)
-            listed = {} if listing.exception() else listing.result()
+            listed = self._shown[kind, region, trait].copy()
             users = {arn for arn, may_use in listed.items() if may_use and not keys.isdisjoint(may_use)}
             if trait and self._is_thorough:
                 probes = self._probe(kind, region, listed, targets)
@@ -312,34 +314,32 @@ class LiveAccount:
         """Does its entry in a list name one of these kinds, as a parameter's may name a key's alias?"""
         return any(self.catalog.kind(target).name in kinds for target in _targets(self._listed.get(arn)))
 
-    def _list(self, kind: Kind, region: str, listed: Survey) -> Mapping[str, Collection[str] | None]:
-        """A region's ARNs, each with the keys of what it may use, if its list shows that."""
+    def _list(self, kind: Kind, region: str, survey: Survey) -> None:
+        """Each entry is noted as it comes, so that a list that fails midway still names its users."""
+        shown = self._shown.setdefault((kind, region, survey), {})
 
         @surprises_as_unknown(f"list {kind.name}")
-        def listing() -> Mapping[str, Collection[str] | None]:
+        def listing() -> None:
             if kind.inventory:
-                entries = {
-                    it.arn: it
-                    for it in inventory(self._live, kind, region)
-                    if it.reading and it.reading.is_notable
-                }
-                self._listed |= entries
-                return {arn: set(map(self.catalog.key, _targets(it))) for arn, it in entries.items()}
-            if listed:
-                at, surveyed = self._live.clock(), listed.survey(self.environments.lists, region)
-                self._listed_roles |= {
-                    arn: (at, [each for each in used if self.catalog.kind(each) is ROLE])
-                    for arn, used in surveyed.items()
-                }
-                return {arn: set(map(self.catalog.key, used)) for arn, used in surveyed.items()}
-            return dict.fromkeys(kind.discover(self._aws, region) if kind.discover else ())
+                for it in inventory(self._live, kind, region):
+                    if it.reading and it.reading.is_notable:
+                        self._listed[it.arn] = it
+                        shown[it.arn] = set(map(self.catalog.key, _targets(it)))
+            elif survey:
+                at = self._live.clock()
+                for arn, used in survey.survey(self.environments.lists, region):
+                    self._listed_roles[arn] = at, [each for each in used if self.catalog.kind(each) is ROLE]
+                    shown[arn] = set(map(self.catalog.key, used))
+            else:
+                for arn in kind.discover(self._aws, region) if kind.discover else ():
+                    shown[arn] = None
 
         try:
-            return listing()
+            listing()
         except Unreadable as error:
             if not _went_meanwhile(error):
                 raise
-            return listing()
+            listing()
 
     def _load(self, arn: str, *, is_named: bool) -> Future[None]:
         return self._once(self._bulk, self._read_in_full, arn, name=self.catalog.key(arn), is_named=is_named)

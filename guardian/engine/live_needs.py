@@ -67,7 +67,7 @@ def load_needs(
     for kind in catalog.kinds:
         if kind.has(Polls) and (trait := kind.trait(ListedWithRoles)):
             for region in {Arn.parse(it).region for it in users if catalog.kind(it).name in kind.uses}:
-                found = trait.survey(aws, region).items()
+                found = dict(trait.survey(aws, region)).items()
                 read([arn for arn, used in found if not users.isdisjoint(map(catalog.key, used))])
     read(account.ask(admitting))
     return arns

@@ -114,8 +114,8 @@ class ChecksItsImage(Trait, frozen=True):
 class ListedWithRoles(Trait, frozen=True):
     """Its list tells which roles each one might use, as ListFunctions does, so the gate reads only a few."""
 
-    survey: Callable[[Aws, str], Mapping[str, Collection[str]]]
-    """A region's ARNs, each with those roles."""
+    survey: Callable[[Aws, str], Iterable[tuple[str, Collection[str]]]]
+    """A region's ARNs, each with those roles. If an ARN comes again, its last entry counts."""
 
 
 class HasEnvironment(Trait, frozen=True):
@@ -130,7 +130,7 @@ class HasEnvironment(Trait, frozen=True):
 class Probed(Trait, frozen=True):
     """Of the references whose loss is a warning, its list shows some, and a call for each shows the rest."""
 
-    survey: Callable[[Aws, str], Mapping[str, Collection[str]]]
+    survey: Callable[[Aws, str], Iterable[tuple[str, Collection[str]]]]
     """A region's ARNs, each with the targets that the list shows."""
     probe: Callable[[Aws, str], Collection[str]]
     """One resource's other targets."""

@@ -159,7 +159,7 @@ BUCKET = Resource(
         KnownByName(),
         Numerous(),
         NeedsAccess("s3.amazonaws.com"),
-        Probed(lambda aws, region: dict.fromkeys(_discover(aws, region), ()), _notified),
+        Probed(lambda aws, region: ((arn, ()) for arn in _discover(aws, region)), _notified),
     ),
     delete="DeleteBucket",
     calls={

@@ -100,7 +100,7 @@ def _take_in(
     """Adds a list's resources to `outcome`, and yields after each."""
     probed = kind.trait(Probed)
     if probed and engine.aws and engine.is_deployed and sweeps.status(engine.store).first_finished is None:
-        for arn, targets in probed.survey(engine.aws, region).items():
+        for arn, targets in dict(probed.survey(engine.aws, region)).items():
             outcome.found.append(Visit(arn, shows=tuple(sorted(map(engine.catalog.key, targets)))))
     elif kind.discover and engine.aws is not None and not kind.inventory:
         for arn in kind.discover(engine.aws, region):

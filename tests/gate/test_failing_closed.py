@@ -4,7 +4,9 @@ import time
 
 import pytest
 
+from guardian.aws import BotoAws
 from guardian.gate.judging import controller
+from guardian.model.errors import AwsError
 from tests.gate.deploys import add_endpoint, arn, function_with_role, policies, refusal_of
 
 REMOVAL = {"RoleName": "orders", "PolicyName": "logs"}
@@ -57,6 +59,23 @@ def test_what_a_listing_showed_stops_a_call_even_with_fail_open(run, shimmed, fa
         refusal_of(script.iam.delete_role_policy, **REMOVAL)
         assert arn("lambda", "function:orders") in refusal_of(script.iam.delete_role, RoleName="orders")
 
+    run(deploy, "--fail-open", "--wait", 0)
+
+
+def test_so_does_what_a_listing_showed_before_it_failed(run, shimmed, monkeypatch):
+    function_with_role(shimmed)
+    real = BotoAws.call
+
+    def call(self, service, region, operation, /, **params):
+        if "Marker" in params:
+            raise AwsError(f"{service}:{operation}", "TooManyRequestsException", "Rate exceeded")
+        reply = real(self, service, region, operation, **params)
+        return reply | ({"NextMarker": "2"} if operation == "ListFunctions" else {})
+
+    def deploy(script):
+        assert arn("lambda", "function:orders") in refusal_of(script.iam.delete_role_policy, **REMOVAL)
+
+    monkeypatch.setattr(BotoAws, "call", call)
     run(deploy, "--fail-open", "--wait", 0)
 
 

@@ -145,16 +145,14 @@ def _remove_policy(call: Call, _role: str) -> list[Cleared]:
     return [Cleared(GRANT + grant)] if (grant := _grant(call)) else []
 
 
-def _trusting(aws: Aws, _region: str) -> dict[str, list[str]]:
+def _trusting(aws: Aws, _region: str) -> Iterator[tuple[str, list[str]]]:
     """Those that trust a provider or another role, each with what it trusts. The rest are read when a
     workload reaches them."""
-    found = {}
     for role in items(aws, "iam", "", "ListRoles", "Roles", MaxItems=1000):
         slots = _trust(role.get("AssumeRolePolicyDocument"))
         trusted = [ref.arn for each in slots for ref in each.refs]
         if trusted or _trusts_a_deleted_role(slots[0].document):
-            found[role["Arn"]] = trusted
-    return found
+            yield role["Arn"], trusted
 
 
 def _reading(aws: Aws, arn: str, role: dict[str, Any], _: Hints) -> Reading:
@@ -239,7 +237,7 @@ ROLE: Resource = Resource(
         arn="Arn",
         then=_reading,
     ),
-    discover=lambda aws, region: iter(_trusting(aws, region)),
+    discover=lambda aws, region: (arn for arn, _ in _trusting(aws, region)),
     actions=("iam:ListAttachedRolePolicies", "iam:ListRolePolicies", "iam:GetRolePolicy"),
     discover_actions=("iam:ListRoles",),
     references=(Reference(None, PROVIDER, Loss(CRITICAL, _NO_NEW_CREDENTIALS), slot=TRUST),),

@@ -1,5 +1,6 @@
 """Event source mappings: each uses its queue and what it invokes, and follows its table's stream."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from guardian.model.advice import Advice, Harm
@@ -131,14 +132,12 @@ def _is_switched_off(mapping: object) -> bool:
     return paths.text(mapping, "State") in ("Disabled", "Disabling") and "user" in why.lower()
 
 
-def _survey(aws: Aws, region: str) -> dict[str, list[str]]:
+def _survey(aws: Aws, region: str) -> Iterator[tuple[str, list[str]]]:
     """What each invokes. A version that no alias points at still runs, with the role that it had."""
-    used = {}
     for mapping, listed in MAPPING.listing(aws, region):
         function = listed["FunctionArn"]
         version = reads.get_function(aws, function) if is_version(split(function)[1]) else None
-        used[mapping] = [function, function_of(function), *paths.texts(version, "Configuration.Role")]
-    return used
+        yield mapping, [function, function_of(function), *paths.texts(version, "Configuration.Role")]
 
 
 def _reading(aws: Aws, arn: str, found: dict[str, Any], _: Hints) -> Reading:

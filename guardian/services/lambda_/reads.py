@@ -54,7 +54,7 @@ _STATES: dict[str | None, State] = {
 }
 
 
-def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, set[str]]:
+def survey(aws: Aws, region: str, *, with_versions: bool = True) -> Iterator[tuple[str, set[str]]]:
     """The role, key and dead-letter queue or topic of each function."""
     used: dict[str, set[str]] = {}
     # Either way it asks for the pages that a search of environments has asked for.
@@ -62,8 +62,9 @@ def survey(aws: Aws, region: str, *, with_versions: bool = True) -> dict[str, se
     latest = {} if with_versions else _entries(aws, region)[0]
     for listed in every if with_versions else (it for arn, it in latest.items() if arn == function_of(arn)):
         others = (*paths.texts(listed, "KMSKeyArn"), *paths.texts(listed, "DeadLetterConfig.TargetArn"))
-        used.setdefault(function_of(listed["FunctionArn"]), set()).update((listed["Role"], *others))
-    return used
+        function = function_of(listed["FunctionArn"])
+        used[function] = {*used.get(function, ()), listed["Role"], *others}
+        yield function, used[function]
 
 
 def environments(aws: Aws, region: str) -> Iterator[tuple[str, Environment]]:
