@@ -15,7 +15,7 @@ from guardian.model.times import DAY, MINUTE
 from guardian.store import findings
 from guardian.store.sqlite import SqliteStore
 from guardian.trail.records import parse_event
-from testkit import containers, data_stores, environments, triggers
+from testkit import containers, data_stores, environments, serverless, triggers
 from testkit.checked_log import CheckedLog
 from testkit.emulator import create_role
 from testkit.environments import leaks
@@ -105,6 +105,17 @@ def test_a_finding_is_resolved_once_the_environment_moves_on(watch, shimmed):
     assert watch.run() == [(topic, "warning", "open", (user,))]
     set_variables(shimmed, CONFIG="{}")
     assert watch.run() == [(topic, "warning", "resolved", (user,))]
+
+
+@pytest.mark.parametrize(
+    ("value", "is_found"), [("files", True), ("s3://files/in", True), ("files-v2", False)]
+)
+def test_the_watch_follows_a_bucket_that_an_environment_names(watch, shimmed, value, is_found):
+    bucket = serverless.bucket(shimmed, "files")
+    user = environments.function(shimmed, "api", FILES=value)
+    assert watch.run() == []
+    shimmed.client("s3").delete_bucket(Bucket="files")
+    assert watch.run() == [(bucket, "warning", "open", (user,))] * is_found
 
 
 def test_a_second_scan_finds_what_was_named_and_has_gone(guardian, shimmed, tmp_path):

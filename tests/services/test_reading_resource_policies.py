@@ -1,4 +1,4 @@
-"""The policy of a bucket, secret or repository, which may grant what a role has lost."""
+"""The policy of a bucket, table, secret and the like, which may grant what a role has lost."""
 
 import pytest
 
@@ -30,8 +30,32 @@ def repository(ecr):
     return arn, lambda: ecr.set_repository_policy(repositoryName="team/own", policyText=policy)
 
 
+def table(dynamodb):
+    key = {"AttributeName": "id"}
+    arn = dynamodb.create_table(
+        TableName="own",
+        KeySchema=[key | {"KeyType": "HASH"}],
+        AttributeDefinitions=[key | {"AttributeType": "S"}],
+        BillingMode="PAY_PER_REQUEST",
+    )["TableDescription"]["TableArn"]
+    return arn, lambda: dynamodb.put_resource_policy(ResourceArn=arn, Policy=POLICY)
+
+
+def stream(kinesis):
+    kinesis.create_stream(StreamName="own", ShardCount=1)
+    arn = f"arn:aws:kinesis:{REGION}:{ACCOUNT}:stream/own"
+    return arn, lambda: kinesis.put_resource_policy(ResourceARN=arn, Policy=POLICY)
+
+
 @pytest.mark.parametrize(
-    ("service", "make"), [("s3", bucket), ("secretsmanager", secret), ("ecr", repository)]
+    ("service", "make"),
+    [
+        ("s3", bucket),
+        ("secretsmanager", secret),
+        ("ecr", repository),
+        ("dynamodb", table),
+        ("kinesis", stream),
+    ],
 )
 def test_a_read_shows_the_policy_or_that_there_is_none(shimmed, service, make):
     arn, save = make(shimmed.client(service))
