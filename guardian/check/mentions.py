@@ -18,6 +18,7 @@ from guardian.model.placeholders import is_placeholder
 from guardian.model.traits import HasRoutes
 
 _MOST_NAMED = 5
+_REDEPLOY = " A stack that reads an output follows only once it is deployed again (--force in the CDK)."
 
 
 def judge(steps: Steps, told: Sequence[CheckFinding]) -> Iterator[CheckFinding | NotChecked]:
@@ -91,6 +92,13 @@ def _finding(target: Predicted, mentions: list[Mention]) -> CheckFinding:
     where = ", ".join(places[:_MOST_NAMED]) + f" and {len(places) - _MOST_NAMED:,} more" * (
         len(places) > _MOST_NAMED
     )
+    stacks = {each.user.resource.address.rpartition("/")[0] for each in mentions}
+    is_across_stacks = "::" in resource.type and stacks != {resource.address.rpartition("/")[0]}
+    fix = (
+        f"Refer to {resource.address} there, in place of a fixed value, so that it follows."
+        if is_replaced
+        else f"Change that in the same deploy or an earlier one, or keep {resource.address}."
+    )
     return foreseen(
         Rule.DELETED_IN_USE,
         Severity.WARNING if uses else Severity.INFO,
@@ -102,9 +110,7 @@ def _finding(target: Predicted, mentions: list[Mention]) -> CheckFinding:
         f"and {who} would still name {'the old one' if is_replaced else 'it'}",
         impact=f"It is named in {where}. "
         + ("Whatever uses it from there will fail." if uses else "That will match nothing."),
-        fix=f"Refer to {resource.address} there, in place of a fixed value, so that it follows."
-        if is_replaced
-        else f"Change that in the same deploy or an earlier one, or keep {resource.address}.",
+        fix=fix + _REDEPLOY * is_across_stacks,
         paths=tuple(paths)[:_MOST_NAMED],
         address=resource.address,
     )

@@ -54,6 +54,8 @@ def load(
         given = {**deployed.given, **deploy.parameters, **parameters}
         try:
             proposal = family.proposal(deploy.template, deployed, given)
+            is_same = proposal.template == deployed.template and given == deployed.given
+            family.is_skipped = is_assembly and is_same
             comparison = Comparison(family, deployed, proposal, f"{deploy.stack}/" * (len(deploys) > 1))
         except Unexpanded as why:
             yield why.not_checked(deploy.stack if is_assembly else None, is_deployed=bool(deployed.id))

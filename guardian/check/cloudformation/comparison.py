@@ -1,9 +1,11 @@
 """Compares a template with its deployed stack, and so for each stack nested in it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from guardian.check.cloudformation.outcomes import Edit, ResourceOutcome
 from guardian.check.cloudformation.parameters import Parameters, without_secrets
 from guardian.check.cloudformation.template import Template
 from guardian.check.cloudformation.transforms import Unexpanded
+from guardian.check.departures import FROM_OUTPUTS
 from guardian.model.errors import GuardianError
 from guardian.model.placeholders import is_placeholder, placeholder
 from guardian.services import paths
@@ -29,6 +32,8 @@ from guardian.services.declare.tools import Declared
 _NESTED = "AWS::CloudFormation::Stack"
 _GROUP = "AWS::EC2::SecurityGroup"
 _OUTPUT = "Outputs."
+_OWN = re.compile(r"(Endpoint.*Address|AllocationId|DNSName|DomainName|Endpoint|StreamArn|Ur[il])$")
+"""The attributes that identify their resource. A subnet's `VpcId` does not."""
 _RETAINING = ("Retain", "RetainExceptOnCreate")
 _SAME_CODE = (
     "Its code is at a local path, and is taken to be unchanged, so its alias stays on the old role. "
@@ -46,6 +51,8 @@ class Family:
     budget: Budget
     is_at_the_gate: bool = False
     """Secrets are hidden, and nested templates come from S3, unless they are beside their parent on disk."""
+    is_skipped: bool = False
+    """The CDK skips a stack whose template is the same, even if an output that it reads has changed."""
     nested: int = 0
 
     def proposal(self, path: Path, deployed: Deployed, parameters: Mapping[str, Any]) -> Proposal:
@@ -81,6 +88,8 @@ class Comparison:
         self._family, self._types, self._doubts = family, family.types, stacks.doubts
         self._deployed, self._proposal, self._prefix = deployed, proposal, prefix
         self._taken: dict[bool, set[Output]] = {False: set(), True: set()}
+        self._stand_ins: dict[str, set[str]] = {}
+        self._was = cache(self._find_was)
         self._lines = Lines(proposal.path, proposal.template, deployed.template)
         self._old, self._outcome = cache(self._find_old), cache(self._find_outcome)
         self._old_child, self._child = cache(self._find_old_child), cache(self._find_child)
@@ -125,6 +134,8 @@ class Comparison:
                     yield from child.results() if isinstance(child, Comparison) else [child]
                 if either.type != _NESTED or _NESTED in self._types:
                     resource = self._resource(name, action, old, new)
+                    if resource.is_removed and (shown := list(self._shown(name))):
+                        resource = replace(resource, before={**(resource.before or {}), FROM_OUTPUTS: shown})
                     yield replace(resource, leaves="snapshot") if policy == "Snapshot" else resource
             if doubt := doubt or self._doubt_about_alias(name, old, new):
                 yield self._unresolved(name, doubt)
@@ -190,9 +201,17 @@ class Comparison:
             (Action.CREATE, Action.REPLACE)
         )
 
-    def _was(self, name: str) -> Any:
+    def _find_was(self, name: str) -> Any:
         was = (self._deployed.template.outputs or {}).get(name)
         return self._before.resolve(was.get("Value")) if isinstance(was, dict) else None
+
+    def _shown(self, name: str) -> Iterator[str]:
+        """A deployed output tells what only AWS knows of a resource, such as a distribution's host name."""
+        forms = {output: str(self._was(output)) for output in self._deployed.outputs}
+        for output, stand_in in product(forms, self._stand_ins.get(name, ())):
+            (head, found, tail), value = forms[output].partition(stand_in), self._deployed.outputs[output]
+            if found and value.startswith(head) and value.endswith(tail):
+                yield value.removeprefix(head).removesuffix(tail).removeprefix("https://").rstrip("/")
 
     def _resource(
         self, name: str, action: Action, old: Identity | None, new: Identity | None
@@ -307,7 +326,10 @@ class Comparison:
     def _attribute(self, is_new: bool, name: str, attribute: str) -> Any:
         found = self._identity(name, is_new)
         if found is None or found.type != _NESTED or not attribute.startswith(_OUTPUT):
-            return found.attribute(attribute) if found else self._missing(name)
+            given = found.attribute(attribute) if found else self._missing(name)
+            if not is_new and _OWN.search(attribute) and is_placeholder(str(given)):
+                self._stand_ins.setdefault(name, set()).add(str(given))
+            return given
         output, value = attribute.removeprefix(_OUTPUT), None
         if not is_new:
             value = self._old_child(name).outputs.get(output)
@@ -328,7 +350,8 @@ class Comparison:
             return self._doubts.about("an output of a stack in another account", given)
         output = Output(str(given.get("Region", near.region)), stack, given["OutputName"])
         self._taken[is_new].add(output)
-        now, coming = self._stacks.value(output), self._stacks.links.values.get(output) if is_new else None
+        follows = is_new and not self._family.is_skipped
+        now, coming = self._stacks.value(output), self._stacks.links.values.get(output) if follows else None
         # An export cannot change while it is imported. An output can, and its reader gets the new value.
         value = (coming or now) if stack else (now or coming)
         return value or self._doubts.about(

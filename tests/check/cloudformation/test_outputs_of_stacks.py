@@ -24,8 +24,9 @@ def exporting(**changes):
     return data(Export={"Name": "clicks"}, **changes)
 
 
-def app(value):
-    return template(Fn=function("arn:aws:iam::111122223333:role/a", Environment={"Variables": {"IT": value}}))
+def app(value, **more):
+    role = "arn:aws:iam::111122223333:role/a"
+    return template(Fn=function(role, Environment={"Variables": {"IT": value}}, **more))
 
 
 @pytest.fixture
@@ -85,4 +86,30 @@ def test_only_a_reader_that_is_deployed_too_follows_a_new_value(check):
     assert check(READ, data=data(name="views")) == [
         "S would be replaced, and app/Fn would still name the old one"
     ]
-    assert check(READ, data=data(name="views"), app=app(READ)) == []
+    assert check(READ, data=data(name="views"), app=app(READ, Timeout="9")) == []
+
+
+def test_the_cdk_skips_a_reader_whose_template_is_the_same(check):
+    assert check(READ, data=data(name="views"), app=app(READ)) == [
+        "data/S would be replaced, and app/Fn would still name the old one"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("type", "attribute", "value", "is_found"),
+    [
+        ("CloudFront::Distribution", "DomainName", "d111111abcdef8.cloudfront.net", True),
+        ("EC2::EIP", "AllocationId", "eipalloc-0a1b2c3d4e5f", True),
+        ("EC2::Subnet", "VpcId", "vpc-0a1b2c3d4e5f", False),
+    ],
+)
+def test_a_deployed_output_shows_what_only_aws_knows(stacks, tmp_path, type, attribute, value, is_found):
+    outputs = {"Outputs": {"It": {"Value": {"Fn::Sub": f"is ${{Old.{attribute}}}/"}}}}
+    old = template(outputs, H=HANDLE, Old={"Type": f"AWS::{type}"})
+    stacks.deploy("data", old, outputs={"It": f"is {value}/"})
+    stacks.deploy("app", app(value))
+    (tmp_path / "new.json").write_text(json.dumps(template(H=HANDLE)))
+    enabled = services.enabled()
+    change = cloudformation.load(tmp_path / "new.json", "data", {}, lambda *_: stacks, enabled.types)
+    titles = [each.title for each in run.check(change, enabled).harms]
+    assert titles == ["Old would be deleted, and app/Fn would still name it"] * is_found
