@@ -40,7 +40,9 @@ class Identity:
             return self.properties[name]
         if self.arn and name in ("Name", "Id", "GroupId", "Version", f"{noun}Name", f"{noun}Id"):
             return last_segment(self.arn)
-        return placeholder(f"{self.id} {name} {self.properties.get(_RENEWED_BY.get(name, ''))}")
+        stand_in = placeholder(f"{self.id} {name} {self.properties.get(_RENEWED_BY.get(name, ''))}")
+        is_of_a_table = name == "StreamArn" and self.arn and self.type.startswith("AWS::DynamoDB::")
+        return f"{self.arn}/stream/{stand_in}" if is_of_a_table else stand_in
 
 
 def existing(

@@ -24,6 +24,7 @@ from guardian.model.facts import (
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Hints, Reading, last_segment
 from guardian.model.needs import Polls, calls
+from guardian.model.placeholders import is_placeholder
 from guardian.model.reading import Aws
 from guardian.model.times import MINUTE
 from guardian.model.traits import FollowsLeader, ListedWithRoles, OutlastsTargets, SlowDelete
@@ -101,6 +102,12 @@ def _settings(mapping: str, values: object) -> list[Set]:
 def _planned(mapping: str, values: Any) -> list[Set]:
     """When `function_name` changes, a plan still shows the old `function_arn`."""
     return _settings(mapping, {**values, "function_arn": paths.text(values, "FunctionName|FunctionArn")})
+
+
+def _in_a_template(mapping: str, values: Any) -> list[Set]:
+    """A table's `StreamArn` is its current stream, whose label a template does not tell."""
+    is_told = not is_placeholder(paths.text(values, "EventSourceArn") or "")
+    return [says for says in _settings(mapping, values) if is_told or says.slot not in (LEADER, VERSION)]
 
 
 def _label(mapping: str, values: object) -> list[Set]:
@@ -230,6 +237,6 @@ MAPPING: Resource = Resource(
     advise=_advise,
     types=(
         Type("aws_lambda_event_source_mapping", "id", slots=_planned),
-        Type("AWS::Lambda::EventSourceMapping", "id", slots=_settings),
+        Type("AWS::Lambda::EventSourceMapping", "id", slots=_in_a_template),
     ),
 )
