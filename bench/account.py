@@ -16,6 +16,12 @@ from testkit.deploys import ACCOUNT, REGION, Step, role_arn
 
 _PAGE = 50
 
+_LOGGING = {"Statement": [{"Effect": "Allow", "Action": "logs:*", "Resource": "*"}]}
+_POLICY: dict[str, dict[str, Any]] = {
+    "GetPolicy": {"Policy": {"DefaultVersionId": "v1"}},
+    "GetPolicyVersion": {"PolicyVersion": {"Document": _LOGGING, "VersionId": "v1"}},
+}
+
 
 @dataclass
 class _Role:
@@ -67,6 +73,8 @@ class Account:
         if service == "cloudtrail":
             trail = {"Name": "all", "TrailARN": f"arn:aws:cloudtrail:{REGION}:{ACCOUNT}:trail/all"}
             return {"trailList": [trail], "IsLogging": True}
+        if service == "iam" and operation in _POLICY:
+            return _POLICY[operation]
         if "RoleName" in params:
             return self._read_role(operation, params["RoleName"])
         if service == "lambda" and operation in ("GetFunction", "ListAliases"):

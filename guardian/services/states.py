@@ -65,6 +65,8 @@ def _read(aws: Aws, arn: str, _: Hints) -> Reading:
         found = aws.call(MACHINE.client, MACHINE.fields(arn)["region"], "DescribeStateMachine", **asked)
     if found is None or found.get("status") == "DELETING":
         return GONE
+    if not isinstance(found.get("definition"), str):
+        raise KeyError("definition")
     named = paths.texts(
         found, "|".join(f"Definition.**.{key}" for key in ("TableName", "Bucket", "SecretId"))
     )
