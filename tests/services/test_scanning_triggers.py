@@ -114,7 +114,7 @@ class Crowded:
                     {"Name": f"/p{n}", "KeyId": "alias/aws/ssm" if n % 50 else "k1"} for n in numbers
                 ]
             }
-        return {"Attributes": {}, "Subscriptions": [], "KeyMetadata": {"KeyState": "Enabled"}}
+        return {"Attributes": {}, "Subscriptions": [], "Topics": [], "KeyMetadata": {"KeyState": "Enabled"}}
 
 
 def test_alarms_and_parameters_are_read_by_the_page_and_recorded_only_if_they_refer_to_something():
@@ -131,4 +131,5 @@ def test_alarms_and_parameters_are_read_by_the_page_and_recorded_only_if_they_re
         "GetTopicAttributes": 1,
         "DescribeKey": 1,
         "ListSubscriptions": 1,
+        "ListTopics": 1,
     }
