@@ -16,6 +16,7 @@ from guardian.model.facts import EXISTENCE
 from guardian.model.findings import Rule, Severity
 from guardian.model.kinds import Kind
 from guardian.model.spelling import counted
+from guardian.model.traits import HasEnvironment
 
 if TYPE_CHECKING:
     from guardian.engine.environments import Environments
@@ -36,18 +37,16 @@ def judge(
         # One that comes back under its name keeps its ARN, and may lose only its host name.
         whole = [arn for arn in gone if shared[arn].names or arn in shared[arn].identifiers]
         more = {identifier: arn for arn in gone for identifier in shared[arn].identifiers}
-        try:
-            found = [
-                pair
-                for kind in of(account).kinds
-                for pair in _served(of(account), kind, of(account).search(kind, region, whole, more), steps)
-            ]
-        except Unreadable as error:
-            why: Why = "closed" if is_closed(error, is_named=True) else "failed-read"
-            yield from (_gap(arn, shared[arn], why, str(error)) for arn in gone)
-            continue
-        for reason in of(account).unsearched(region):
-            yield from (_gap(arn, shared[arn], "closed", reason) for arn in gone)
+        found: list[tuple[str, str]] = []
+        gaps: list[tuple[Why, str]] = []
+        # A denied list of state machines must not hide what the functions name.
+        for kind in (each for each in steps.catalog.kinds if each.has(HasEnvironment)):
+            try:
+                found += _served(of(account), kind, of(account).search(kind, region, whole, more), steps)
+                gaps += (("closed", reason) for reason in of(account).unsearched(region))
+            except Unreadable as error:
+                gaps.append(("closed" if is_closed(error, is_named=True) else "failed-read", str(error)))
+        yield from (_gap(arn, shared[arn], *each) for each in dict.fromkeys(gaps) for arn in gone)
         # A function sorts before its aliases, and then stands for them.
         for user, arn in sorted(set(found)):
             own = key(user), steps.catalog.owner(user)

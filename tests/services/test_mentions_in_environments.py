@@ -11,6 +11,7 @@ from guardian.aws import BotoAws
 from guardian.engine.engine import Engine
 from guardian.engine.ingest import ingest
 from guardian.engine.schedule import judge_due
+from guardian.model.errors import AwsError
 from guardian.model.times import DAY, MINUTE
 from guardian.store import findings
 from guardian.store.sqlite import SqliteStore
@@ -175,6 +176,22 @@ def test_the_check_finds_a_mention_outside_its_plan(guardian, shimmed, tmp_path,
         "ListClusters",
     }
     assert leaks(result.out + result.err) == []
+
+
+def test_one_denied_list_hides_nothing_that_another_shows(guardian, shimmed, tmp_path, monkeypatch):
+    stream, send = arn("kinesis", "stream/clicks"), BotoAws.call
+    user = environments.function(shimmed, "api", OUT=stream)
+
+    def denying(aws, service, region, operation, /, **params):
+        if operation == "ListStateMachines":
+            raise AwsError("states:ListStateMachines", "AccessDeniedException", "No.")
+        return send(aws, service, region, operation, **params)
+
+    monkeypatch.setattr(BotoAws, "call", denying)
+    plan = Plan().delete("aws_kinesis_stream.clicks", {"arn": stream, "name": "clicks"})
+    result = json.loads(guardian("check", plan.write(tmp_path / "plan.json"), "--format", "json").out)
+    assert [each["affected"] for each in result["findings"]] == [[user]]
+    assert "ListStateMachines" in str(result["summary"]["not_checked"])
 
 
 def test_an_environment_that_lambda_would_not_decrypt_is_said_to_be_unsearched(
