@@ -71,12 +71,14 @@ def one_of_each(emulator):
     client("sqs").create_queue(QueueName="kept")
     client("kinesis").create_stream(StreamName="kept", ShardCount=1)
     volume = client("ec2").create_volume(AvailabilityZone=f"{REGION}a", Size=1)["VolumeId"]
+    files = client("fsx").create_file_system(FileSystemType="LUSTRE", SubnetIds=["subnet-0a1b2c3d4e"])
     return [
         create_table(emulator, "kept", days_old=0),
         *(arn("rds", name) for name in ("db:kept", "cluster:kept")),
         arn("redshift", "cluster:kept"),
         "arn:aws:s3:::kept",
         client("efs").create_file_system()["FileSystemArn"],
+        arn("fsx", f"file-system/{files['FileSystem']['FileSystemId']}"),
         arn("ec2", f"volume/{volume}"),
         arn("es", "domain/kept"),
         client("cognito-idp").create_user_pool(PoolName="kept")["UserPool"]["Arn"],

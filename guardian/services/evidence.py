@@ -47,6 +47,7 @@ _METRICS = {
     "elasticfilesystem:file-system/": _Metrics(
         {"FileSystemId": "{name}"}, "EFS/ClientConnections", "EFS/DataWriteIOBytes"
     ),
+    "fsx:file-system/": _Metrics({"FileSystemId": "{name}"}, "FSx/DataReadBytes", "FSx/DataWriteBytes"),
     "ec2:volume/": _Metrics({"VolumeId": "{name}"}, "EBS/VolumeReadOps", "EBS/VolumeWriteOps"),
     "es:domain/": _Metrics(
         {"DomainName": "{name}", "ClientId": "{account}"},

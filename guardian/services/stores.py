@@ -68,7 +68,7 @@ class DataStore:
 
     def shown(self, values: object) -> Contents:
         counts = [paths.number(values, path) for path in self.count.split()]
-        skips, snapshot = paths.first(values, "SkipFinalSnapshot"), paths.text(values, _FINAL_SNAPSHOT)
+        skips, snapshot = paths.first(values, _SKIPS), paths.text(values, _FINAL_SNAPSHOT)
         takes_one = skips in _NO or (snapshot and skips is None) or is_set(values, "FinalSnapshot")
         return Contents(
             born=next(map(_time, paths.every(values, self.born)), None),
@@ -99,6 +99,7 @@ def _time(value: object) -> float | None:
 
 SETTINGS = ("aws_efs_backup_policy",)
 """Types that hold a setting of the store whose id they have."""
+_SKIPS = "SkipFinalSnapshot|SkipFinalBackup"
 _FINAL_SNAPSHOT = "FinalDBSnapshotIdentifier|FinalSnapshotIdentifier"
 _FROM_A_SNAPSHOT = "take a snapshot of it, and make the new one from that"
 
@@ -208,6 +209,22 @@ STORES = (
         backups="BackupPolicy.Status",
         backups_outlive_it=True,
         keep="add the new file system beside it, copy the files, and move its users",
+    ),
+    DataStore(
+        "file system",
+        "fsx:file-system/",
+        "aws_fsx_lustre_file_system aws_fsx_ontap_file_system aws_fsx_openzfs_file_system "
+        "aws_fsx_windows_file_system AWS::FSx::FileSystem",
+        Get(
+            "DescribeFileSystems",
+            {"FileSystemIds": ["{name}"]},
+            at="FileSystems[]",
+            missing="FileSystemNotFound",
+        ),
+        born="CreationTime",
+        replica_of="ImportPath|LustreConfiguration.ImportPath",  # It is a cache of a bucket.
+        restored_by="BackupId",
+        keep="take a backup of it, and make the new one from that",
     ),
     DataStore(
         "volume",

@@ -236,6 +236,19 @@ def test_a_database_goes_back_to_the_snapshot_that_is_still_in_its_code(lost):
     assert lost(newer)["severity"] is None
 
 
+@pytest.mark.parametrize(
+    ("settings", "severity"),
+    [
+        ({"skip_final_backup": True}, "critical"),
+        ({"skip_final_backup": False}, "warning"),
+        ({"import_path": "s3://source"}, None),
+    ],
+)
+def test_an_fsx_file_system_is_replaced(lost, settings, severity):
+    old = {"arn": arn("fsx", "file-system/fs-0a1b2c3d"), "id": "fs-0a1b2c3d"} | settings
+    assert lost(Plan().replace("aws_fsx_lustre_file_system.it", old))["severity"] == severity
+
+
 @pytest.mark.parametrize(("source", "severity"), [("seed", "warning"), ("orders", None)])
 def test_a_table_goes_back_to_the_source_that_is_still_in_its_code(lost, source, severity):
     old = {"arn": arn("dynamodb", "table/orders"), "name": "orders", "restore_source_name": "seed"}
