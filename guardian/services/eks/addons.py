@@ -94,7 +94,7 @@ def _as_described(cluster: str, addon: dict[str, Any]) -> Seen:
         ADDON + addon["addonName"],
         addon.get("addonVersion"),
         () if addon.get("status") == "CREATE_FAILED" else refs([RUNS_AS], addon, cluster),
-        addon.get("addonArn"),
+        addon.get("addonArn") or shapes.part_of(cluster, "addon", addon["addonName"]),
         state=state,
         reason=reason("; ".join(issues)) if state == "failed" else None,
     )
