@@ -61,6 +61,10 @@ def _before(lab, names, provider="6.46.0", program=TERRAFORM):
     source = configuration.write(lab.directory / "changes", configuration.changes(names))
     stack = lab.deployed(source, provider, program=program)
     lab.account.install_stack()
+    # S3 sends a test event to the queue that it notifies, and no consumer runs here.
+    sqs = lab.account.client("sqs")
+    for url in sqs.list_queues(QueueNamePrefix="bucket-notifies-another").get("QueueUrls", ()):
+        sqs.purge_queue(QueueUrl=url)
     for name in ("ecs-role-renamed", "ecs-target-group-renamed"):
         lab.shim.ecs.next_update(name, seconds=_LONGER)
     lab.shim.eks.next_delete("cluster-retired/general", seconds=_LONGER)

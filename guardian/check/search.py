@@ -159,6 +159,8 @@ class Search:
             return True
         if attribute in code and setting.text in code[attribute].literals:
             return False
+        if is_block and _is_repointed(user.resource, setting, target):
+            return True
         return any(
             own not in names(user, user.before) or is_named_for(other.type, (argument,), user.resource.type)
             for own in (user.before.id, user.before.arn)
@@ -209,6 +211,21 @@ class Search:
             for text in {*keys, *texts(each.after.values)}:
                 found.setdefault(text, []).append(each)
         return found
+
+
+def _is_repointed(user: ChangedResource, setting: Setting, target: Departure) -> bool:
+    """A group's `launch_template` gets a new `id`, while the plan still shows the old `name` beside it."""
+    attribute, *inner = setting.path
+    blocks = zip(*((end or {}).get(attribute) or () for end in (user.before, user.after)), strict=False)
+    return len(inner) == 1 and any(
+        will.get(inner[0]) == setting.text
+        and isinstance(will.get(key), Unknown)
+        and old in target.identifiers
+        for was, will in blocks
+        if isinstance(was, dict) and isinstance(will, dict)
+        for key, old in was.items()
+        if isinstance(old, str)
+    )
 
 
 def _may_hold(each: Predicted, sought: Identifiers) -> bool:

@@ -15,6 +15,7 @@ from guardian.model.facts import (
     Active,
     Exists,
     Fact,
+    Held,
     Seen,
     Set,
     Tagged,
@@ -139,6 +140,8 @@ def _needed(past: Timeline, episodes: Sequence[Episode], copies: Iterable[Fact] 
 def _existence(past: Timeline) -> Iterator[Fact]:
     for absence in past.absences[-1:]:
         yield from (absence.facts[0], absence.facts[-1])
+    # A database's delete and its evidence stay, since a late create may show that its successor is empty.
+    yield from [fact for fact, _ in past.saying(Held)][-2:]
     if past.absence and past.kind.workload:
         return
     # The incarnation before shows that this one is a replacement.

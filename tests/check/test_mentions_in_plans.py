@@ -233,3 +233,15 @@ def test_a_target_that_shows_its_user_does_not_make_the_user_an_echo(severities)
     plan = Plan().delete("aws_vpc.a", {"id": vpc, "default_security_group_id": group})
     plan.keep("aws_default_security_group.a", {"id": group, "vpc_id": vpc}, written={"vpc_id": HIDDEN})
     assert severities(plan) == ["warning"]
+
+
+@pytest.mark.parametrize(("new_id", "verdict"), [(UNKNOWN, []), ("lt-0a1b2c3d4e5f60001", ["warning"])])
+def test_a_block_that_is_pointed_at_the_successor_only_echoes_the_old_name(severities, new_id, verdict):
+    old = {"id": "lt-0a1b2c3d4e5f60001", "name": "web-v1"}
+    where = {"arn": arn("ec2", f"launch-template/{old['id']}")}
+    plan = Plan().replace(
+        "aws_launch_template.a", old | where, {"arn": UNKNOWN, "id": UNKNOWN, "name": "web-v2"}
+    )
+    before, after = ({"launch_template": [old | {"id": each}]} for each in (old["id"], new_id))
+    plan.update("aws_spot_fleet_request.a", before, after, written={"launch_template": HIDDEN})
+    assert severities(plan) == verdict

@@ -30,3 +30,12 @@ class ApiGateway(Service):
         # One that moto's CloudFormation made has not come through here.
         held = self._deployed.get(deployment) or self._integrations(call.region, api)
         return {"body": openapi(held)}
+
+    @serves("UpdateIntegration")
+    def _repoint(self, call):
+        """moto lacks it. Only the URI can change here."""
+        which = {name: call.params[name] for name in ("restApiId", "resourceId", "httpMethod")}
+        old = self.ask(call.region, "GetIntegration", **which)
+        (uri,) = (each["value"] for each in call.params["patchOperations"] if each["path"] == "/uri")
+        new = {"type": old["type"], "integrationHttpMethod": old["httpMethod"], "uri": uri}
+        return self.ask(call.region, "PutIntegration", **which, **new)
