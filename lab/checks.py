@@ -23,8 +23,10 @@ _IGNORED = {
     "aws_eks_node_group": ["launch_template"],
     "aws_lambda_event_source_mapping": ["event_source_arn"],
     "aws_lambda_function": ["role"],
+    "aws_s3_bucket_notification": ["lambda_function"],
     "aws_sagemaker_endpoint": ["endpoint_config_name"],
     "aws_scheduler_schedule": ["target"],
+    "aws_sfn_state_machine": ["role_arn"],
 }
 _MANIFEST = "application/vnd.docker.distribution.manifest.v2+json"
 _CATALOG = enabled().catalog

@@ -2,7 +2,7 @@
 resource "aws_iam_role" "app" {
   name               = var.name
   assume_role_policy = local.trust["lambda"]
-  managed_policy_arns = ["${local.managed}/AmazonS3ReadOnlyAccess", "${local.managed}/AmazonSQSFullAccess"] # wrong fixed
+  managed_policy_arns = ["arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess", "arn:aws:iam::aws:policy/AmazonSQSFullAccess"] # wrong fixed
 }
 
 resource "aws_iam_role_policy_attachment" "files" { # before

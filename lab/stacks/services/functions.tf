@@ -47,3 +47,19 @@ resource "aws_lambda_event_source_mapping" "user" {
   function_name    = aws_lambda_function.user.arn
   event_source_arn = aws_sqs_queue.target[local.name].arn
 }
+
+resource "aws_s3_bucket" "user" { bucket = "uploads" }
+
+resource "aws_s3_bucket_notification" "user" {
+  bucket = aws_s3_bucket.user.id
+  lambda_function {
+    lambda_function_arn = aws_lambda_function.target.arn
+    events              = ["s3:ObjectCreated:*"]
+  }
+}
+
+resource "aws_sfn_state_machine" "user" {
+  name       = "checkout"
+  role_arn   = aws_iam_role.renamed["states"].arn
+  definition = jsonencode({ StartAt = "Done", States = { Done = { Type = "Succeed" } } })
+}

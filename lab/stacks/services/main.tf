@@ -10,7 +10,7 @@ locals {
 module "network" { source = "./network" }
 
 resource "aws_iam_role" "renamed" {
-  for_each           = toset(["apigateway", "cloudformation", "lambda"])
+  for_each           = toset(["apigateway", "cloudformation", "lambda", "states"])
   name               = "${each.key}-v${var.release}"
   assume_role_policy = local.trust[each.key]
   lifecycle { create_before_destroy = true }
