@@ -1,7 +1,7 @@
 """The policies that a role or a resource had at each time, with the texts of managed ones filled in."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 from guardian.graph.reach import Graph
@@ -16,6 +16,9 @@ from guardian.model.permissions import Document
 from guardian.model.policies import takes_away
 from guardian.model.times import ALWAYS, NEVER
 from guardian.model.traits import HoldsPolicies
+
+_MOST_TEXTS = 100
+"""Each is a request, and a role holds about 20 at once. Those that left it longer ago count as unknown."""
 
 
 class Policy(NamedTuple):
@@ -90,7 +93,7 @@ def is_awss_own(policy: str) -> bool:
 
 def unread(graph: Graph, key: str) -> Iterator[str]:
     """Those of a role's managed policies whose present text neither an event nor a read has shown."""
-    for arn in managed(graph.timeline(key)):
+    for arn in filterfalse(well_known, managed(graph.timeline(key))):
         timeline = graph.timeline(graph.catalog.key(arn))
         if not (timeline.absence or any(each.end == NEVER and each.document for each in _texts(timeline))):
             yield arn
@@ -103,17 +106,22 @@ def _family(timeline: Timeline) -> str:
 
 def _policies(graph: Graph, timeline: Timeline) -> Iterator[Policy]:
     own, family = timeline.kind.trait(Admits), _family(timeline)
+    latest_first = sorted(
+        ((name, slot.history) for name, slot in timeline.family(family).items() if slot.history),
+        key=lambda each: -each[1][-1].end,
+    )
+    looked_up = {name for name, _ in latest_first[:_MOST_TEXTS] if not well_known(name)}
     for name, slot in timeline.family(family).items():
         for held in slot.history:
             if family == GRANT and is_arn(name):
-                yield from _while_attached(graph, name, held)
+                texts = _texts(graph.timeline(graph.catalog.key(name))) if name in looked_up else []
+                yield from _while_attached(name, held, texts)
             else:
                 document = own.as_policy(held.document) if own and held.document else held.document
                 yield Policy(name, document, held.start, held.end, held.opened, held.closed)
 
 
-def _while_attached(graph: Graph, arn: str, held: SlotValue) -> Iterator[Policy]:
-    texts = _texts(graph.timeline(graph.catalog.key(arn)))
+def _while_attached(arn: str, held: SlotValue, texts: Sequence[Policy]) -> Iterator[Policy]:
     # Until its first text, and between a delete and a create, only AWS's best-known policies are known.
     edges = [ALWAYS, *(at for each in texts for at in (each.start, each.end)), NEVER]
     gaps = zip(edges[::2], edges[1::2], strict=True)

@@ -1,6 +1,6 @@
-"""What AWS's own policies for functions and tasks allow, for a replay or an offline check.
+"""What AWS's own policies for functions and tasks allow.
 
-Nearly every such role has one, and one unknown policy leaves every answer unknown. A read overrides these.
+Nearly every such role has one, and one unknown policy leaves every answer unknown. These need no read.
 """
 
 from functools import cache
