@@ -15,7 +15,6 @@ from guardian.model.facts import (
     Active,
     Exists,
     Fact,
-    Held,
     Seen,
     Set,
     Tagged,
@@ -65,7 +64,10 @@ def superseded(
     # Recent facts are judged against the state before them, so keep what that state rests on.
     past = Timeline(context.key, old, engine.catalog)
     # A resolved finding can be corrected for a while, and would be withdrawn if its cause had gone.
-    recent = [each for each in episodes if not each.is_history(context.now, KEEP_ALL)]
+    # A store's delete stays for a day, since a late create may show that it came back empty.
+    recent = [
+        it for it in episodes if not it.is_history(context.now, DAY if SPECS[it.rule].is_final else KEEP_ALL)
+    ]
     needed = _needed(past, recent)
     if any(fact.id not in needed for fact in old):  # Load its users only if something could go.
         needed = _needed(past, recent, _copies(context, past))
@@ -140,8 +142,6 @@ def _needed(past: Timeline, episodes: Sequence[Episode], copies: Iterable[Fact] 
 def _existence(past: Timeline) -> Iterator[Fact]:
     for absence in past.absences[-1:]:
         yield from (absence.facts[0], absence.facts[-1])
-    # A database's delete and its evidence stay, since a late create may show that its successor is empty.
-    yield from [fact for fact, _ in past.saying(Held)][-2:]
     if past.absence and past.kind.workload:
         return
     # The incarnation before shows that this one is a replacement.

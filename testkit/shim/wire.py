@@ -117,6 +117,7 @@ def _routes(service):
     for operation in model.operation_names:
         http = model.operation_model(operation).http
         path, _, query = http["requestUri"].partition("?")
+        path = http.get("authPath", path)  # An S3 client cuts the bucket out of the model's path.
         pattern = re.sub(
             r"{(\w+)(\+?)}", lambda m: f"(?P<{m[1]}>{'.+' if m[2] else '[^/]+'})", path.rstrip("/")
         )
