@@ -22,6 +22,7 @@ from tests.handlers.deployment import start_trail
 ROOT = Path(__file__).parents[2]
 SETTINGS = f"""
 home_region = "{REGION}"
+regions = []  # ministack has no SageMaker, so doctor could not tell whether another region is in use.
 settling_seconds = 2
 [alerts.slack.ops]
 secret = "guardian/slack"

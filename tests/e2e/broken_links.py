@@ -6,13 +6,12 @@ import pytest
 
 from tests.e2e.account import deployed
 
-ONE_REGION = "regions = []\n"
 HOLDS = 'holds = { mode = "enforce", roles = true, configs_and_models = false }'
 
 
 @pytest.fixture(scope="module")
 def account(tmp_path_factory):
-    with deployed(tmp_path_factory.mktemp("drill"), ONE_REGION) as account:
+    with deployed(tmp_path_factory.mktemp("drill")) as account:
         yield account
 
 
@@ -88,6 +87,6 @@ def test_a_destination_that_refuses(account):
 
 
 def test_a_hold_is_tried_if_holds_are_on(tmp_path):
-    with deployed(tmp_path, ONE_REGION + HOLDS) as account:
+    with deployed(tmp_path, HOLDS) as account:
         status, steps = account.drill("--wait", "90s")
     assert (status, steps["hold"]["status"]) == (0, "ok"), steps
