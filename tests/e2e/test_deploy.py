@@ -1,6 +1,7 @@
 """`make deploy` and the stack set's templates deploy to ministack, which runs the functions."""
 
 import json
+import re
 import sys
 import time
 
@@ -83,7 +84,9 @@ def test_a_drill_passes_and_stays_out_of_audits(account):
     assert account.guardian("findings") == before
     assert account.guardian("findings", "--resource", "guardian-drill-*")["findings"]
     assert {json.loads(each)["severity"] for each in drain(account.client("sqs"), inbox)} == {"info"}
-    assert "Drill: Role guardian-drill-" in "".join(map(text_of, account.slack.posts))
+    # Slack's message is edited when the finding is resolved.
+    titles = [text_of(post).partition("\n")[0] for post in account.slack.posts]
+    assert any(re.search("Drill(, resolved)?: Role guardian-drill-", each) for each in titles), titles
 
 
 def test_the_table_outlives_an_uninstall_and_does_not_block_the_next_install(account):
