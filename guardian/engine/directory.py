@@ -42,8 +42,10 @@ class Directory:
     ) -> set[str]:
         # What it, or a version's function, has named before may be gone by now, and that is the harm.
         key = graph.catalog.key(user)
-        slots = (graph.timeline(it).slot(MENTIONS) for it in {key, graph.catalog.owner(key) or key})
-        known = [Targets(link.arn for slot in slots for link in slot.links)]
+        named = [link.arn for link in graph.timeline(key).slot(MENTIONS).links]
+        if values and (function := graph.catalog.owner(key)):
+            named += resources.last_evaluation(engine.store, function).reach  # One row, unlike its facts.
+        known = [Targets(named)]
         if values and engine.seeks_mentions:
             region = Arn.parse(user).region
             known += (self._of(engine, kind, region, is_swept) for kind in known_by_name(graph.catalog))
