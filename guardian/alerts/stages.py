@@ -19,6 +19,7 @@ from guardian.store.silences import Silence, together
 
 RETRY_REJECTED = HOUR
 _BACKLOG_AFTER = MINUTE
+_MOST_OF_A_PRINCIPAL = 30
 NO_AUDIENCE = Silence(
     id="no-audience",
     match=Match(),
@@ -73,7 +74,7 @@ def take_turns(waiting: Iterable[Unsent]) -> list[Unsent]:
 
     by_severity = sorted(waiting, key=lambda it: it.finding.severity is not Severity.CRITICAL)
     by_session = by_turn(by_severity, lambda it: it.alerts[0].group)
-    return by_turn(by_session, lambda it: it.finding.actor and it.finding.actor.principal)
+    return by_turn(by_session, _principal)
 
 
 def group(waiting: Sequence[Unsent], pace: Pace, now: float, caveat: str = "") -> list[Message]:
@@ -87,17 +88,30 @@ def group(waiting: Sequence[Unsent], pace: Pace, now: float, caveat: str = "") -
 
 
 def _sum_up(messages: list[Message], pace: Pace, now: float) -> list[Message]:
-    """If more deploys are overdue than one burst takes, they become one message, behind what is new."""
+    """A backlog becomes one message, behind what is new. It is more overdue deploys than one burst takes,
+    or so many of one principal that they would become overdue, as when each CI job has its own session."""
+
+    def is_opening(message: Message) -> bool:
+        return not (message.is_follow_up or message.parts[0].is_sample)
 
     def is_overdue(message: Message) -> bool:
-        queued = min(unsent.alerts[0].queued for unsent in message.parts)
-        return queued < now - _BACKLOG_AFTER and not (message.is_follow_up or message.parts[0].is_sample)
+        return min(unsent.alerts[0].queued for unsent in message.parts) < now - _BACKLOG_AFTER
 
-    overdue = list(filter(is_overdue, messages))
-    if pace.burst and len(overdue) > pace.burst:
-        backlog = Message(parts=tuple(unsent for message in overdue for unsent in message.parts))
-        return [*filterfalse(is_overdue, messages), backlog]
-    return messages
+    openings = list(filter(is_opening, messages))
+    overdue = list(filter(is_overdue, openings))
+    new = list(filterfalse(is_overdue, openings))
+    waiting = Counter(_principal(message.parts[0]) for message in new)
+    summed = overdue if pace.burst and len(overdue) > pace.burst else []
+    summed += [it for it in new if pace.burst and waiting[_principal(it.parts[0])] > _MOST_OF_A_PRINCIPAL]
+    if not summed:
+        return messages
+    ids = set(map(id, summed))
+    backlog = Message(parts=tuple(unsent for message in summed for unsent in message.parts))
+    return [*(message for message in messages if id(message) not in ids), backlog]
+
+
+def _principal(unsent: Unsent) -> str | None:
+    return unsent.finding.actor.principal if unsent.finding.actor else None
 
 
 def space_out(messages: Iterable[Message], roused: Mapping[str, float], pace: Pace) -> Iterator[Message]:

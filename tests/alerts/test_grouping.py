@@ -225,3 +225,12 @@ def test_a_reply_that_fails_for_a_moment_still_goes_into_the_thread(bot, slack):
     bot.wait(60)
     (post,) = slack.posts
     assert len(slack.replies(post)) == 1
+
+
+def test_one_principal_s_many_sessions_are_summed_up_apart_from_another_s_finding(world, slack):
+    for number in range(40):
+        world.queue(finding(f"r{number}"), group=f"job-{number}")
+    world.queue(finding("other", actor=replace(finding().actor, principal="alice")), group="alone")
+    world.wait(20)
+    titles = [text_of(post).partition("\n")[0] for post in slack.posts]
+    assert len(titles) == 2 and "40 findings" in "".join(titles) and "Role other" in "".join(titles)
