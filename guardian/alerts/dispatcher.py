@@ -232,9 +232,9 @@ class Dispatcher:
     def _record(self, message: Message, answer: Answer, due: deque[Message]) -> None:
         """Log the answer, and change what is still `due` in this run if the message was not taken."""
         if not isinstance(answer, Undelivered):
-            self._change_state(failures=0, retry_at=0, failed_at=None, error=None)
-            self._recorder.sent(message.parts, answer)
             self._settle(message)
+            self._change_state(failures=0, retry_at=0, failed_at=None, error=None, due_since=self.due_since)
+            self._recorder.sent(message.parts, answer, is_last=not due)
             self.sent += 1
             return
         self.errors.append(f"{self.name}: {answer}")

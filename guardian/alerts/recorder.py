@@ -43,7 +43,8 @@ class Recorder:
         if self.is_leased:
             self._commit([], keep_lease=False)
 
-    def sent(self, parts: Sequence[Unsent], thread: Thread | None) -> None:
+    def sent(self, parts: Sequence[Unsent], thread: Thread | None, *, is_last: bool) -> None:
+        """The run's last message gives up the lease too, which saves most runs a write."""
         changes: list[Writes] = []
         if thread:
             changes.append([deliveries.thread_row(self._name, thread, self._clock())])
@@ -51,7 +52,7 @@ class Recorder:
             heard = {"believed_open": not unsent.is_resolved, "thread": thread.id if thread else None}
             self.logs[unsent.finding.id] = replace(self.logs[unsent.finding.id], **heard)
             changes.append(self._settle(unsent, "sent", None))
-        self._apply(changes)
+        self._apply(changes, keep_lease=not is_last)
 
     def rejected(self, unsent: Unsent, why: str) -> None:
         """Log the rejection. The finding's alerts stay in the outbox, to be tried again."""
@@ -107,7 +108,7 @@ class Recorder:
         is_over = result == "dropped" or unsent.is_sample or (unsent.is_resolved and result != "rejected")
         return deliveries.log_row(self._name, unsent.finding.id, log, is_over=is_over)
 
-    def _apply(self, changes: Iterable[Writes]) -> None:
+    def _apply(self, changes: Iterable[Writes], *, keep_lease: bool = True) -> None:
         """Commit in as few steps as fit. One change is split only if it cannot fit by itself."""
         batch: Writes = []
         for writes in changes:
@@ -118,7 +119,7 @@ class Recorder:
                     batch = []
                 batch += part
         if batch:
-            self._commit(batch)
+            self._commit(batch, keep_lease=keep_lease)
 
     def _commit(self, writes: Writes, *, keep_lease: bool = True) -> None:
         self.state = replace(self.state, leased_until=self._clock() + LEASE if keep_lease else 0)

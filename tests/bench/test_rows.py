@@ -43,7 +43,8 @@ def test_each_account_of_an_organization_has_its_own_findings(tmp_path):
 
 
 def test_a_verdict_costs_the_same_in_a_larger_account_and_after_a_long_history():
-    _, larger, older, recent = counts.figures(functions=3, past=60)
+    first, larger, older, recent = counts.figures(functions=3, past=60)
+    assert first.measured == "30 table requests, 36 items, 12 AWS calls"
     assert larger.is_met
     assert older.is_met
     assert recent.measured != older.measured
