@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from collections import namedtuple
 from pathlib import Path
 
@@ -26,6 +27,9 @@ os.environ.update(
 
 # moto, the CDK and botocore's models are millions of objects, which every full collection walks again.
 gc.set_threshold(100_000)
+
+# A shell's background job ignores Ctrl-C. Each command that a test interrupts would inherit that, and hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["testkit.fixtures"]
 

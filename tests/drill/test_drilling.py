@@ -90,11 +90,7 @@ def test_its_commands_keep_to_the_profile_though_the_environment_has_keys(
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_it_cleans_up_when_it_is_stopped(guardian, shimmed, moto, monkeypatch, number):
     monkeypatch.setattr(Drill, "_gate", lambda _: os.kill(os.getpid(), number))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
-    try:
-        assert (guardian("drill", "--yes").status, names(moto)) == (130, set())
-    finally:
-        signal.signal(signal.SIGINT, before)
+    assert (guardian("drill", "--yes").status, names(moto)) == (130, set())
 
 
 def test_clean_removes_only_what_has_both_the_name_and_the_tag(guardian, shimmed, moto, monkeypatch):
