@@ -27,7 +27,7 @@ test: $(VENV)
 	$(BIN)/pytest -q -m 'not e2e and not slow' -n auto --dist loadfile
 
 test-slow: $(VENV) $(MINISTACK) $(SARIF)
-	$(BIN)/pytest -q -m slow -n auto --dist loadfile
+	$(BIN)/pytest -q -m 'slow and not e2e' -n auto --dist loadfile
 
 install: $(VENV) $(CDK) $(MINISTACK) $(SARIF)
 

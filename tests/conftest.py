@@ -36,6 +36,12 @@ pytest_plugins = ["testkit.fixtures"]
 Result = namedtuple("Result", "status out err")
 
 
+def pytest_itemcollected(item):
+    """A test that needs moto takes ten times as long as one that does not, so `make test-slow` runs it."""
+    if "moto_server" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def _no_wait_for_quotas(monkeypatch):
     """An emulator has no quota, and a throttle that a test plants would be waited out for minutes."""
