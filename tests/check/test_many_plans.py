@@ -119,7 +119,8 @@ def test_a_folder_gives_its_plans_and_nothing_else(check):
         plan.write(Path("out", name, "tfplan.json"))
     deleting().write(Path("out/same.json"))
     Path("out/iam/tfplan.tfplan").write_bytes(b"PK")
-    Path("out/package.json").write_text('{"name": "shop"}')
+    for name in ("package.json", "manifest.json"):
+        Path("out", name).write_text('{"name": "shop"}')
     result = check(Path("out"), "--report", "out/report.json")
     assert brief(result) == brief(check(Path("out")))
     assert brief(result) == [("deleted-in-use", "critical", "out/iam/tfplan.json", ROLE)]

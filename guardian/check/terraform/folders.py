@@ -29,7 +29,7 @@ def plans_in(folder: Path) -> list[Path]:
         advice = "Run `terraform plan -out=tfplan` on its code, and pass tfplan."
     else:
         advice = "Name a plan, a folder of plans, or the cdk.out of `cdk synth`."
-    raise GuardianError(f"{folder} is a folder with no manifest.json and no plan. {advice}")
+    raise GuardianError(f"{folder} holds no plan, and is no cdk.out. {advice}")
 
 
 def may_be_a_plan(path: Path) -> bool:

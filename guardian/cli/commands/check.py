@@ -11,7 +11,7 @@ import typer
 from guardian import services, settings
 from guardian.aws import BotoAws
 from guardian.aws.read_role import checked_read_role, reader_for
-from guardian.check import markdown, run, sarif, terraform
+from guardian.check import files, markdown, run, sarif, terraform
 from guardian.check.allow import Allowances
 from guardian.check.change import Change
 from guardian.check.harms import AwsFactory
@@ -120,7 +120,9 @@ def check(
 
 
 def _is_of_the_cdk(path: Path) -> bool:
-    return (path / "manifest.json").exists()
+    """A web app beside the plans may have a manifest.json too."""
+    manifest = path / "manifest.json"
+    return manifest.is_file() and '"artifacts"' in files.as_text(files.read_bytes(manifest))
 
 
 def _from_cloudformation(
