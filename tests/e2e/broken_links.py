@@ -78,7 +78,8 @@ def test_a_restore_whose_events_are_lost(account):
             return event
         return None
 
-    assert failed(account, on_event=until_the_delete).keys() == {"resolved"}
+    found = failed(account, on_event=until_the_delete)
+    assert found.keys() == {"resolved"}, found
 
 
 def test_a_destination_that_refuses(account):
