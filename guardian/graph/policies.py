@@ -1,5 +1,6 @@
 """The policies that a role or a resource had at each time, with the texts of managed ones filled in."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse, pairwise
 from typing import NamedTuple
@@ -57,12 +58,14 @@ def eras(graph: Graph, key: str) -> list[Era]:
     policies = SpanIndex(_policies(graph, timeline))
     has_many = _family(timeline) != ACCESS
     moments = sorted({at for each in policies.all for at in (each.start, each.end)})
+
+    def between(start: float, end: float) -> list[float]:
+        return moments[bisect_right(moments, start) : bisect_left(moments, end)]
+
     return [
         Era(start, end, policies.covering(start), life, has_many and life.known_from == NEVER)
         for life in (timeline.incarnations if moments else ())
-        for start, end in pairwise(
-            [life.start, *(at for at in moments if life.start < at < life.end), life.end]
-        )
+        for start, end in pairwise([life.start, *between(life.start, life.end), life.end])
     ]
 
 

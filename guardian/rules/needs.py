@@ -57,11 +57,8 @@ def _mentioned(graph: Graph, use: Use) -> Iterator[Need]:
     holder, role = graph.timeline(graph.catalog.key(use.path[-2])), use.links[-1]
     if role.starts and len({each.target for each in _roles_beside(graph, holder, role)}) > 1:
         return
-    for link in (
-        it
-        for key in sorted({holder.key, graph.catalog.key(use.sufferer)})
-        for it in graph.timeline(key).links()
-    ):
+    timelines = map(graph.timeline, sorted({holder.key, graph.catalog.key(use.sufferer)}))
+    for link in (it for each in timelines for it in each.links_touching(use.start, use.end)):
         if _slot(link).startswith(MENTIONS) and is_called(link.arn) and (span := overlap(link, use)):
             yield Need(ANY_ACTION, link.arn, use.sufferer, Severity.WARNING, _during(use, span, link))
 

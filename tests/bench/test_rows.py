@@ -1,5 +1,6 @@
 """Each row of the benchmark runs at a tiny size. Counts are asserted, and times never."""
 
+import cProfile
 from collections import Counter
 
 import pytest
@@ -14,7 +15,7 @@ from guardian.store.sqlite import SqliteStore
 from guardian.store.table import Key, Row
 from testkit import trails
 from testkit.deploys import Function, delete_role
-from testkit.histories import grant
+from testkit.histories import HISTORIES, grant
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +49,17 @@ def test_a_verdict_costs_the_same_in_a_larger_account_and_after_a_long_history()
     assert larger.is_met
     assert older.is_met
     assert recent.measured != older.measured
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_ten_times_the_history_takes_about_ten_times_the_calls(history):
+    def calls(events):
+        with cProfile.Profile() as profile:
+            growth._judge(HISTORIES[history], events)
+        return sum(each.callcount for each in profile.getstats())
+
+    calls(30)  # It fills the caches.
+    assert calls(3000) < 12 * calls(300)
 
 
 def test_a_burst_loses_nothing_and_raises_one_alert():
