@@ -1,10 +1,13 @@
 """The files and folders that a user hands to the check."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import webencodings
 
 from guardian.model.errors import GuardianError
@@ -29,6 +32,14 @@ def read_bytes(path: Path, at_most: int = -1) -> bytes:
 def as_text(raw: bytes) -> str:
     """PowerShell's `>` writes UTF-16. A byte of another code page can be in a description, but in no ARN."""
     return str(webencodings.decode(raw, "utf-8", errors="replace")[0])
+
+
+def may_be_of(tool: re.Pattern[str], path: Path, at_most: int = -1) -> bool:
+    """Only whole JSON with none of the tool's keys is not its own. A failed run leaves a cut file."""
+    text = as_text(read_bytes(path, at_most))
+    with suppress(msgspec.DecodeError, RecursionError):
+        return bool(tool.search(text)) or not msgspec.json.decode(text, type=msgspec.Raw)
+    return True
 
 
 def folders(top: Path, *, misses_none: bool = False) -> Iterator[tuple[Path, list[str]]]:

@@ -126,6 +126,13 @@ def test_a_folder_gives_its_plans_and_nothing_else(check):
     assert brief(result) == [("deleted-in-use", "critical", "out/iam/tfplan.json", ROLE)]
 
 
+@pytest.mark.parametrize("manifest", ["", '{"version": "36.0.0", "arti', '{"artifacts": {'])
+def test_a_cdk_out_with_a_damaged_manifest_is_not_taken_for_plans(guardian, manifest):
+    Path("manifest.json").write_text(manifest)
+    result = guardian("check", ".")
+    assert (result.status, "is damaged. Run `cdk synth` again." in result.err) == (2, True)
+
+
 @pytest.mark.parametrize("name", ["iam.jsonl", "iam.out", "iam", "iam.tfplan"])
 def test_a_plan_in_a_folder_need_not_be_named_json(check, name):
     staying().write(Path("app.json"))

@@ -1,10 +1,7 @@
 """Finds the plans in a folder, such as Terragrunt's `--json-out-dir`."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
-
-import msgspec
 
 from guardian.check import files
 from guardian.check.terraform.document import LARGEST
@@ -33,13 +30,9 @@ def plans_in(folder: Path) -> list[Path]:
 
 
 def may_be_a_plan(path: Path) -> bool:
-    """Only whole JSON of another kind is passed over. An empty or a cut .json may be a plan that failed."""
     if path.suffix.lower() != ".json":
         return bool(_SHOWN.match(files.as_text(_head(path))))
-    text = files.as_text(files.read_bytes(path, LARGEST + 1))
-    with suppress(msgspec.DecodeError, RecursionError):
-        return bool(_OF_TERRAFORM.search(text)) or not msgspec.json.decode(text, type=msgspec.Raw)
-    return True
+    return files.may_be_of(_OF_TERRAFORM, path, LARGEST + 1)
 
 
 def _is_saved(path: Path) -> bool:

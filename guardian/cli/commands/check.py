@@ -1,5 +1,6 @@
 """guardian check"""
 
+import re
 import sys
 from enum import StrEnum
 from functools import cache
@@ -122,7 +123,7 @@ def check(
 def _is_of_the_cdk(path: Path) -> bool:
     """A web app beside the plans may have a manifest.json too."""
     manifest = path / "manifest.json"
-    return manifest.is_file() and '"artifacts"' in files.as_text(files.read_bytes(manifest))
+    return manifest.is_file() and files.may_be_of(re.compile('"artifacts"'), manifest)
 
 
 def _from_cloudformation(
